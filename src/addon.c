@@ -1,0 +1,144 @@
+// Registration, the state of each JS thread, and the entry into every method.
+#include <stdlib.h>
+
+#include "commands/methods.h"
+#include "objects/methods.h"
+#include "runtime/environment.h"
+#include "runtime/exit.h"
+#include "runtime/query.h"
+#include "runtime/reaper.h"
+
+// How long an ending thread waits for work that is in the driver. The exit guard covers the rest.
+enum { PROCESS_PATIENCE_MICROSECONDS = 500000, WORKER_PATIENCE_MICROSECONDS = 5000000 };
+enum { MAX_METHODS = 64 };
+
+typedef struct {
+  const Method *method;
+  Environment *state;
+} Binding;
+
+typedef struct {
+  Environment state;
+  napi_env env;
+  Binding bindings[MAX_METHODS];
+} Instance;
+
+static atomic_bool process_is_ending;
+
+static void throw_failure(const Call *failed) {
+  bool pending = false;
+  if (napi_is_exception_pending(failed->env, &pending) != napi_ok || pending) return;
+  Call call = {.env = failed->env};
+  napi_value details[] = {make_number(&call, failed->failure), make_text(&call, failed->message),
+                          make_number(&call, failed->status), make_text(&call, failed->routine)};
+  napi_value create = NULL;
+  napi_value error = NULL;
+  if (failed->state->create_error &&
+      call_node(&call, napi_get_reference_value(call.env, failed->state->create_error, &create)) &&
+      call_node(&call, napi_call_function(call.env, create, create, 4, details, &error))) {
+    (void)napi_throw(call.env, error);
+  } else {
+    (void)napi_throw_error(call.env, NULL, failed->message);
+  }
+}
+
+static napi_value initialize(Call *call);
+
+static napi_value enter(napi_env env, napi_callback_info info) {
+  Call call;
+  size_t count = MAX_ARGUMENTS;
+  Binding *binding = NULL;
+  if (napi_get_cb_info(env, info, &count, call.arguments, NULL, (void **)&binding) != napi_ok) {
+    return NULL;
+  }
+  // Set one by one, since clearing the message would be much of the cost of a small call.
+  call.env = env;
+  call.state = binding->state;
+  call.failure = FAILURE_NONE;
+  call.status = CL_SUCCESS;
+  call.routine = NULL;
+
+  bool usable = call.state->inbox || binding->method->run == initialize;
+  napi_value value = usable ? binding->method->run(&call)
+                            : call_fail(&call, FAILURE_TYPE, "The addon is not initialized");
+  if (!call.failure) return value;
+  throw_failure(&call);
+  return NULL;
+}
+
+static void on_thread_end(void *data) {
+  Instance *instance = data;
+  Environment *state = &instance->state;
+  inbox_close(state->inbox);
+  handles_close_all(instance->env, &state->handles);
+  if (!atomic_load(&process_is_ending)) {
+    inbox_wait_until_idle(state->inbox, WORKER_PATIENCE_MICROSECONDS);
+  }
+  if (inbox_is_idle(state->inbox)) reaper_wait(0, PROCESS_PATIENCE_MICROSECONDS);
+  exit_guard_arm();
+  if (state->create_error) (void)napi_delete_reference(instance->env, state->create_error);
+  if (state->transfer) (void)napi_delete_reference(instance->env, state->transfer);
+  object_release(state->inbox);
+  *state = (Environment){0};
+}
+
+// (createError, onWake, ArrayBuffer.prototype.transfer or undefined)
+static napi_value initialize(Call *call) {
+  Environment *state = call->state;
+  if (state->inbox) return call_fail(call, FAILURE_TYPE, "The addon is initialized already");
+  napi_valuetype kind = napi_undefined;
+  call_node(call, napi_typeof(call->env, call->arguments[2], &kind));
+  if (kind == napi_function) {
+    call_node(call, napi_create_reference(call->env, call->arguments[2], 1, &state->transfer));
+  }
+  call_node(call, napi_create_reference(call->env, call->arguments[0], 1, &state->create_error));
+  state->inbox = inbox_create(call, call->arguments[1]);
+  // Added after the inbox's threadsafe function, so it runs before Node frees that.
+  if (state->inbox) call_node(call, napi_add_env_cleanup_hook(call->env, on_thread_end, state));
+  return NULL;
+}
+
+// For the main thread's 'exit' event, since process.exit() runs no cleanup hook.
+static napi_value shut_down(Call *call) {
+  atomic_store(&process_is_ending, true);
+  inbox_close(call->state->inbox);
+  inbox_wait_until_idle(call->state->inbox, PROCESS_PATIENCE_MICROSECONDS);
+  exit_guard_arm();
+  return NULL;
+}
+
+static const Method addon_methods[] = {{"initialize", initialize}, {"shutDown", shut_down}, {0}};
+
+static const Method *const all_methods[] = {
+    addon_methods,   handle_methods,  inbox_methods,   query_methods,       platform_methods,
+    device_methods,  context_methods, queue_methods,   event_methods,       buffer_methods,
+    image_methods,   sampler_methods, gl_methods,      host_memory_methods, build_methods,
+    program_methods, kernel_methods,  launch_methods,  transfer_methods,    copy_methods,
+    fill_methods,    map_methods,     control_methods, scratch_methods};
+
+static void free_instance(napi_env env, void *instance, void *unused) { free(instance); }
+
+NAPI_MODULE_INIT() {
+  Instance *instance = calloc(1, sizeof *instance);
+  if (!instance || napi_set_instance_data(env, instance, free_instance, NULL) != napi_ok) {
+    free(instance);
+    (void)napi_throw_error(env, NULL, "opencl-napi could not allocate its state");
+    return NULL;
+  }
+  instance->env = env;
+
+  Call call = {.env = env};
+  Binding *binding = instance->bindings;
+  for (size_t i = 0; i < sizeof all_methods / sizeof(void *); i++) {
+    for (const Method *method = all_methods[i]; method->name; method++, binding++) {
+      if (binding == instance->bindings + MAX_METHODS) abort();
+      *binding = (Binding){method, &instance->state};
+      napi_value function = NULL;
+      call_node(&call, napi_create_function(env, method->name, NAPI_AUTO_LENGTH, enter, binding,
+                                            &function));
+      record_set(&call, exports, method->name, function);
+    }
+  }
+  if (call.failure) (void)napi_throw_error(env, NULL, call.message);
+  return exports;
+}

@@ -1,0 +1,144 @@
+// Copies between any two of buffers, shared virtual memory and images.
+#include "enqueue.h"
+#include "methods.h"
+
+typedef struct {
+  Command command;
+  Place source;
+  Place target;
+  size_t extent[3];
+  Rect source_rect;
+  Rect target_rect;
+} Copy;
+
+static size_t size_of(const Copy *copy) {
+  return copy->extent[0] * copy->extent[1] * copy->extent[2];
+}
+
+static void submit_linear(Command *command, cl_command_queue queue, cl_event *event) {
+  const Copy *copy = (Copy *)command;
+  cl_int status = cl.clEnqueueCopyBuffer(queue, copy->source.memory->handle,
+                                         copy->target.memory->handle, copy->source.layout.offset,
+                                         copy->target.layout.offset, size_of(copy), 0, NULL, event);
+  command_check(command, status, "clEnqueueCopyBuffer");
+}
+
+static void submit_svm(Command *command, cl_command_queue queue, cl_event *event) {
+  const Copy *copy = (Copy *)command;
+  cl_int status = cl.clEnqueueSVMMemcpy(
+      queue, CL_FALSE, copy->target.memory->svm + copy->target.layout.offset,
+      copy->source.memory->svm + copy->source.layout.offset, size_of(copy), 0, NULL, event);
+  command_check(command, status, "clEnqueueSVMMemcpy");
+}
+
+static void submit_rect(Command *command, cl_command_queue queue, cl_event *event) {
+  const Copy *copy = (Copy *)command;
+  const Rect *from = &copy->source_rect;
+  const Rect *to = &copy->target_rect;
+  cl_int status =
+      cl.clEnqueueCopyBufferRect(queue, copy->source.memory->handle, copy->target.memory->handle,
+                                 from->origin, to->origin, copy->extent, from->row_pitch,
+                                 from->slice_pitch, to->row_pitch, to->slice_pitch, 0, NULL, event);
+  command_check(command, status, "clEnqueueCopyBufferRect");
+}
+
+static void submit_image(Command *command, cl_command_queue queue, cl_event *event) {
+  const Copy *copy = (Copy *)command;
+  const Place *from = &copy->source;
+  const Place *to = &copy->target;
+  cl_mem source = from->memory->handle;
+  cl_mem target = to->memory->handle;
+  if (!is_image(to)) {
+    cl_int status = cl.clEnqueueCopyImageToBuffer(queue, source, target, from->origin, copy->extent,
+                                                  to->layout.offset, 0, NULL, event);
+    command_check(command, status, "clEnqueueCopyImageToBuffer");
+  } else if (!is_image(from)) {
+    cl_int status = cl.clEnqueueCopyBufferToImage(queue, source, target, from->layout.offset,
+                                                  to->origin, copy->extent, 0, NULL, event);
+    command_check(command, status, "clEnqueueCopyBufferToImage");
+  } else {
+    cl_int status = cl.clEnqueueCopyImage(queue, source, target, from->origin, to->origin,
+                                          copy->extent, 0, NULL, event);
+    command_check(command, status, "clEnqueueCopyImage");
+  }
+}
+
+static bool ranges_meet(size_t a, size_t b, size_t length) {
+  return a < b + length && b < a + length;
+}
+
+static bool images_overlap(const Copy *copy) {
+  bool overlap = copy->source.memory == copy->target.memory;
+  for (int axis = 0; axis < 3; axis++) {
+    overlap &=
+        ranges_meet(copy->source.origin[axis], copy->target.origin[axis], copy->extent[axis]);
+  }
+  return overlap;
+}
+
+static bool bytes_overlap(const Copy *copy) {
+  const Memory *source = copy->source.memory;
+  const Memory *target = copy->target.memory;
+  return source->root == target->root &&
+         ranges_meet(source->root_offset + copy->source.layout.offset,
+                     target->root_offset + copy->target.layout.offset, size_of(copy));
+}
+
+static void *refuse_overlap(Call *call) {
+  return call_fail(call, FAILURE_RANGE, "The source and the target of a copy overlap");
+}
+
+static void choose_image_call(Call *call, Copy *copy, size_t pixel_size) {
+  size_t box[3] = {copy->extent[0] * pixel_size, copy->extent[1], copy->extent[2]};
+  Place *places[] = {&copy->source, &copy->target};
+  for (int i = 0; i < 2; i++) {
+    if (is_image(places[i]) ? pixel_size_at(places[i]) != pixel_size
+                            : !layout_is_packed(places[i]->layout, box)) {
+      call_fail(call, FAILURE_TYPE,
+                "An image can only be copied to or from packed pixels of its size");
+    }
+    memory_need_handle(call, places[i]->memory);
+  }
+  if (images_overlap(copy)) refuse_overlap(call);
+  copy->command.submit = submit_image;
+}
+
+static void choose_linear_call(Call *call, Copy *copy) {
+  Place *source = &copy->source;
+  Place *target = &copy->target;
+  if (!layout_is_packed(source->layout, copy->extent) ||
+      !layout_is_packed(target->layout, copy->extent)) {
+    copy->source_rect = rect_of(call, source, copy->extent);
+    copy->target_rect = rect_of(call, target, copy->extent);
+    copy->command.submit = submit_rect;
+  } else if (bytes_overlap(copy)) {
+    refuse_overlap(call);
+  } else if (source->memory->svm && target->memory->svm) {
+    copy->command.submit = submit_svm;
+  } else if (memory_need_handle(call, source->memory) && memory_need_handle(call, target->memory)) {
+    copy->command.submit = submit_linear;
+  }
+}
+
+// ([header..., source place..., target place..., extent × 3]): a task. The extent is in pixels if
+// either is an image.
+static napi_value copy_memory(Call *call) {
+  Words words = argument_words(call, 0);
+  Copy *copy = enqueue_begin(call, &words, sizeof *copy, submit_nothing);
+  if (!copy) return NULL;
+  next_place(call, &words, &copy->command, &copy->source);
+  next_place(call, &words, &copy->command, &copy->target);
+  next_sizes(call, &words, copy->extent);
+  if (!call->failure) {
+    bool has_image = is_image(&copy->source) || is_image(&copy->target);
+    size_t pixel_size = pixel_size_at(is_image(&copy->source) ? &copy->source : &copy->target);
+    if (place_check(call, &copy->source, copy->extent, pixel_size) &&
+        place_check(call, &copy->target, copy->extent, pixel_size) && !is_empty(copy->extent)) {
+      if (has_image) choose_image_call(call, copy, pixel_size);
+      else choose_linear_call(call, copy);
+    }
+  }
+  return enqueue_end(call, &copy->command);
+}
+
+const Method copy_methods[] = {{"copy", copy_memory}, {0}};

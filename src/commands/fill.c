@@ -1,0 +1,115 @@
+// Fills memory with a pattern or an image with a colour, and clears new memory.
+#include <stdlib.h>
+#include <string.h>
+
+#include "enqueue.h"
+#include "methods.h"
+
+enum { MAX_PATTERN_BYTES = 128, COLOR_BYTES = 16, BLOCK_BYTES = 1 << 20 };
+
+typedef struct {
+  Command command;
+  Place place;
+  size_t extent[3];
+  size_t pattern_size;
+  _Alignas(16) uint8_t pattern[MAX_PATTERN_BYTES];
+} Fill;
+
+// OpenCL 1.1 has no fill, so blocks of the pattern are written.
+static void write_pattern(Fill *fill, cl_command_queue queue, cl_event *event) {
+  size_t block_size = fill->extent[0] < BLOCK_BYTES ? fill->extent[0] : BLOCK_BYTES;
+  uint8_t *block = malloc(block_size);
+  cl_int status = block ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+  for (size_t i = 0; block && i < block_size; i++) block[i] = fill->pattern[i % fill->pattern_size];
+  for (size_t done = 0; status == CL_SUCCESS && done < fill->extent[0]; done += block_size) {
+    size_t left = fill->extent[0] - done;
+    bool last = left <= block_size;
+    status = cl.clEnqueueWriteBuffer(queue, fill->place.memory->handle, CL_TRUE,
+                                     fill->place.layout.offset + done, last ? left : block_size,
+                                     block, 0, NULL, last ? event : NULL);
+  }
+  free(block);
+  command_check(&fill->command, status, "clEnqueueWriteBuffer");
+}
+
+static void write_blank_image(Command *command, cl_command_queue queue, cl_event *event) {
+  const Place *place = &((Fill *)command)->place;
+  void *zeroes = calloc(place->memory->size, 1);
+  cl_int status = zeroes
+                      ? cl.clEnqueueWriteImage(queue, place->memory->handle, CL_TRUE, place->origin,
+                                               place->memory->extent, 0, 0, zeroes, 0, NULL, event)
+                      : CL_OUT_OF_HOST_MEMORY;
+  free(zeroes);
+  command_check(command, status, "clEnqueueWriteImage");
+}
+
+static void submit(Command *command, cl_command_queue queue, cl_event *event) {
+  Fill *fill = (Fill *)command;
+  const Memory *memory = fill->place.memory;
+  size_t offset = fill->place.layout.offset;
+  if (is_image(&fill->place)) {
+    cl_int status = cl.clEnqueueFillImage(queue, memory->handle, fill->pattern, fill->place.origin,
+                                          fill->extent, 0, NULL, event);
+    command_check(command, status, "clEnqueueFillImage");
+  } else if (memory->svm) {
+    cl_int status = cl.clEnqueueSVMMemFill(queue, memory->svm + offset, fill->pattern,
+                                           fill->pattern_size, fill->extent[0], 0, NULL, event);
+    command_check(command, status, "clEnqueueSVMMemFill");
+  } else if (supports(&queue_of(command)->device->support, NEED_clEnqueueFillBuffer)) {
+    cl_int status = cl.clEnqueueFillBuffer(queue, memory->handle, fill->pattern, fill->pattern_size,
+                                           offset, fill->extent[0], 0, NULL, event);
+    command_check(command, status, "clEnqueueFillBuffer");
+  } else {
+    write_pattern(fill, queue, event);
+  }
+}
+
+Command *schedule_clearing(Call *call, Queue *queue, Memory *memory) {
+  bool image = memory->kind == MEMORY_IMAGE;
+  bool by_hand = image && !supports(&queue->device->support, NEED_clEnqueueFillImage);
+  Fill *fill =
+      command_create(call, sizeof *fill, &queue->lane, by_hand ? write_blank_image : submit);
+  if (!fill) return NULL;
+  fill->place.memory = command_use(call, &fill->command, memory);
+  memcpy(fill->extent, memory->extent, sizeof fill->extent);
+  if (!image) fill->extent[0] = memory->size;
+  // PoCL fills one pattern at a time.
+  for (fill->pattern_size = COLOR_BYTES; memory->size % fill->pattern_size;)
+    fill->pattern_size /= 2;
+  command_schedule(call, &fill->command);
+  return &fill->command;
+}
+
+static void check_pattern(Call *call, const Fill *fill) {
+  size_t size = fill->pattern_size;
+  if (is_image(&fill->place)) {
+    call_require(call, &queue_of(&fill->command)->device->support, NEED_clEnqueueFillImage);
+  } else if (size == 0 || size > MAX_PATTERN_BYTES || size & (size - 1)) {
+    call_fail(call, FAILURE_RANGE,
+              "Expected a pattern of 1, 2, 4, 8, 16, 32, 64 or 128 bytes but received %zu", size);
+  } else if (fill->place.layout.offset % size || fill->extent[0] % size) {
+    call_fail(call, FAILURE_RANGE,
+              "Expected a byteOffset and byteLength that are multiples of the pattern's %zu bytes "
+              "but received %zu and %zu",
+              size, fill->place.layout.offset, fill->extent[0]);
+  }
+}
+
+// ([header..., place..., extent × 3], pattern or colour): a task.
+static napi_value fill_memory(Call *call) {
+  Words words = argument_words(call, 0);
+  Bytes pattern = argument_bytes(call, 1);
+  Fill *fill = enqueue_begin(call, &words, sizeof *fill, submit);
+  if (!fill) return NULL;
+  next_place(call, &words, &fill->command, &fill->place);
+  next_sizes(call, &words, fill->extent);
+  fill->pattern_size = pattern.length;
+  if (pattern.length && pattern.length <= MAX_PATTERN_BYTES) {
+    memcpy(fill->pattern, pattern.data, pattern.length);
+  }
+  if (place_check(call, &fill->place, fill->extent, 1)) check_pattern(call, fill);
+  if (is_empty(fill->extent)) fill->command.submit = submit_nothing;
+  return enqueue_end(call, &fill->command);
+}
+
+const Method fill_methods[] = {{"fill", fill_memory}, {0}};

@@ -1,0 +1,263 @@
+// Runs a kernel. Each launch carries all of its arguments.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../objects/kernel.h"
+#include "../objects/sampler.h"
+#include "../runtime/handles.h"
+#include "enqueue.h"
+#include "methods.h"
+
+enum { MAX_ARGUMENT_COUNT = 1 << 16, MAX_VALUE_BYTES = 1 << 20 };
+
+typedef struct {
+  size_t size;
+  const void *value;
+  bool is_svm;
+} Argument;
+
+typedef struct {
+  Command command;
+  Kernel *kernel;
+  cl_uint dimensions;
+  size_t global[3];
+  size_t local[3];
+  size_t offset[3];
+  // Shared virtual memory that the kernel reaches through pointers stored in other memory.
+  void **indirect;
+  size_t indirect_count;
+  // The bytes of values follow the arguments.
+  Argument arguments[];
+} Launch;
+
+static cl_int set_argument(cl_kernel kernel, cl_uint index, const Parameter *parameter,
+                           const Argument *argument) {
+  if (argument->is_svm) return cl.clSetKernelArgSVMPointer(kernel, index, argument->value);
+  if (!parameter->any_size || !argument->value || argument->size >= PADDED_VALUE_BYTES) {
+    return cl.clSetKernelArg(kernel, index, argument->size, argument->value);
+  }
+  uint8_t padded[PADDED_VALUE_BYTES] = {0};
+  memcpy(padded, argument->value, argument->size);
+  return cl.clSetKernelArg(kernel, index, sizeof padded, padded);
+}
+
+static bool set_arguments(Launch *launch, cl_kernel kernel) {
+  const KernelCode *code = launch->kernel->code;
+  for (cl_uint i = 0; i < code->parameter_count; i++) {
+    cl_int status = set_argument(kernel, i, &code->parameters[i], &launch->arguments[i]);
+    if (status != CL_SUCCESS) return command_check(&launch->command, status, "clSetKernelArg");
+  }
+  if (!launch->indirect_count) return true;
+  cl_int status = cl.clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                         launch->indirect_count * sizeof(void *), launch->indirect);
+  return command_check(&launch->command, status, "clSetKernelExecInfo");
+}
+
+static void submit(Command *command, cl_command_queue queue, cl_event *event) {
+  Launch *launch = (Launch *)command;
+  cl_int status = CL_SUCCESS;
+  cl_kernel kernel = kernel_borrow(launch->kernel, &status);
+  if (!command_check(command, status, "clCreateKernel")) return;
+  if (set_arguments(launch, kernel)) {
+    bool has_offset = launch->offset[0] || launch->offset[1] || launch->offset[2];
+    status = cl.clEnqueueNDRangeKernel(queue, kernel, launch->dimensions,
+                                       has_offset ? launch->offset : NULL, launch->global,
+                                       launch->local[0] ? launch->local : NULL, 0, NULL, event);
+    command_check(command, status, "clEnqueueNDRangeKernel");
+  }
+  // Exec info cannot be taken back, and the memory that it names may be freed.
+  if (launch->indirect_count) (void)cl.clReleaseKernel(kernel);
+  else kernel_give_back(launch->kernel, kernel);
+}
+
+static void dispose(Task *task) {
+  free(((Launch *)task)->indirect);
+  command_dispose(task);
+}
+
+static void check_global(Call *call, const Launch *launch, const Device *device) {
+  size_t items = 1;
+  for (int axis = 0; axis < 3; axis++) {
+    items = multiply_saturating(items, launch->global[axis]);
+    if (launch->global[axis] + launch->offset[axis] > device->max_global_size) items = SIZE_MAX;
+  }
+  if (items > device->max_global_size) {
+    call_fail(call, FAILURE_RANGE,
+              "The global size [%zu, %zu, %zu] is more than the device can count",
+              launch->global[0], launch->global[1], launch->global[2]);
+  }
+}
+
+static void check_local(Call *call, Launch *launch, const Device *device,
+                        const KernelLimits *limits) {
+  const char *name = launch->kernel->code->name;
+  const size_t *required = limits->required_size;
+  size_t *local = launch->local;
+  if (!local[0]) memcpy(local, required, sizeof launch->local);
+  if (!local[0]) return;
+  if (required[0] && memcmp(local, required, sizeof launch->local) != 0) {
+    call_fail(
+        call, FAILURE_RANGE,
+        "Expected the local size [%zu, %zu, %zu] that %s requires but received [%zu, %zu, %zu]",
+        required[0], required[1], required[2], name, local[0], local[1], local[2]);
+  }
+  size_t items = multiply_saturating(multiply_saturating(local[0], local[1]), local[2]);
+  if (items == 0 || items > limits->work_group_size) {
+    call_fail(call, FAILURE_RANGE, "A local size of %zu work-items exceeds the limit of %zu for %s",
+              items, limits->work_group_size, name);
+  }
+  for (int axis = 0; axis < 3 && !call->failure; axis++) {
+    if (local[axis] > device->max_work_item_sizes[axis]) {
+      call_fail(call, FAILURE_RANGE,
+                "The local size %zu exceeds the device's limit of %zu in dimension %d", local[axis],
+                device->max_work_item_sizes[axis], axis);
+    } else if (launch->global[axis] % local[axis]) {
+      call_fail(call, FAILURE_RANGE,
+                "The local size %zu does not divide the global size %zu in dimension %d",
+                local[axis], launch->global[axis], axis);
+    }
+  }
+}
+
+static void next_memory_argument(Call *call, Words *words, Launch *launch, ArgumentKind kind,
+                                 cl_uint index) {
+  Argument *argument = &launch->arguments[index];
+  const KernelCode *code = launch->kernel->code;
+  *argument = (Argument){sizeof(cl_mem), NULL, false};
+  if (kind == ARGUMENT_POINTER && next_is_zero(words)) return;
+  Memory *memory = next_used_memory(call, words, &launch->command);
+  if (!memory) return;
+
+  static const ArgumentKind kinds[] = {ARGUMENT_POINTER, ARGUMENT_POINTER, ARGUMENT_IMAGE,
+                                       ARGUMENT_PIPE};
+  cl_mem_object_type image_type = code->parameters[index].image_type;
+  if (kinds[memory->kind] != kind || (image_type && image_type != memory->image_type)) {
+    call_fail(call, FAILURE_TYPE, "Argument %u of %s cannot be this kind of %s", index, code->name,
+              memory_name(memory));
+  }
+  argument->is_svm = memory->kind == MEMORY_SVM;
+  argument->value = argument->is_svm ? (void *)memory->svm : &memory->handle;
+}
+
+static Argument next_handle_argument(Call *call, Words *words, Command *command,
+                                     ArgumentKind kind) {
+  const Type *type = kind == ARGUMENT_SAMPLER ? &sampler_type : &queue_type;
+  void *object =
+      command_use(call, command, next_object(call, words, type, command->task.object.scope));
+  if (!object) return (Argument){0};
+  if (kind == ARGUMENT_SAMPLER)
+    return (Argument){sizeof(cl_sampler), &((Sampler *)object)->handle, false};
+  Queue *queue = object;
+  if (!queue->on_device)
+    call_fail(call, FAILURE_TYPE, "A kernel can only take a device-side queue");
+  return (Argument){sizeof(cl_command_queue), &queue->lane.queue, false};
+}
+
+// Reads a kind and a size or handle for each parameter, and gives the bytes of local memory in all.
+static size_t next_arguments(Call *call, Words *words, Launch *launch, Bytes values) {
+  static const char *const kind_names[ARGUMENT_KINDS] = {
+      "a value", "local memory", "a buffer", "an image", "a sampler", "a pipe", "a queue"};
+  const KernelCode *code = launch->kernel->code;
+  size_t local_bytes = 0;
+  for (cl_uint i = 0; i < code->parameter_count && !call->failure; i++) {
+    size_t kind = next_size(call, words) % ARGUMENT_KINDS;
+    Argument *argument = &launch->arguments[i];
+    if (!(code->parameters[i].kinds & 1U << kind)) {
+      call_fail(call, FAILURE_TYPE, "The driver does not take %s for argument %u of %s",
+                kind_names[kind], i, code->name);
+    } else if (kind == ARGUMENT_VALUE) {
+      *argument = (Argument){next_size(call, words), values.data, false};
+      if (!argument->size || argument->size > values.length) {
+        call_fail(call, FAILURE_RANGE, "Argument %u of %s has no bytes", i, code->name);
+        break;
+      }
+      // Drivers may read a value as its type, so each starts on a boundary.
+      size_t padded = (argument->size + 7) / 8 * 8;
+      size_t used = padded < values.length ? padded : values.length;
+      values = (Bytes){values.data + used, values.length - used};
+    } else if (kind == ARGUMENT_LOCAL) {
+      argument->size = next_size(call, words);
+      if (local_bytes < SIZE_MAX / 2) local_bytes += argument->size;
+    } else if (kind == ARGUMENT_SAMPLER || kind == ARGUMENT_QUEUE) {
+      *argument = next_handle_argument(call, words, &launch->command, (ArgumentKind)kind);
+    } else {
+      next_memory_argument(call, words, launch, (ArgumentKind)kind, i);
+    }
+  }
+  return local_bytes;
+}
+
+static void next_indirect(Call *call, Words *words, Launch *launch) {
+  size_t count = next_count(call, words);
+  if (!count) return;
+  call_require(call, &queue_of(&launch->command)->device->support, NEED_clSetKernelExecInfo);
+  launch->indirect = call_allocate(call, count, sizeof(void *));
+  launch->command.task.dispose = dispose;
+  while (launch->indirect && !call->failure && launch->indirect_count < count) {
+    Memory *memory = next_used_memory(call, words, &launch->command);
+    if (memory && memory->svm) launch->indirect[launch->indirect_count++] = memory->svm;
+    else call_fail(call, FAILURE_TYPE, "Expected SVMBuffers for svmPointers");
+  }
+}
+
+static void describe(Call *call, Words *words, Launch *launch, size_t count, Bytes values) {
+  Command *command = &launch->command;
+  const Device *device = queue_of(command)->device;
+  launch->kernel = command_use(call, command,
+                               next_object(call, words, &kernel_type, command->task.object.scope));
+  size_t dimensions = next_size(call, words);
+  next_sizes(call, words, launch->global);
+  next_sizes(call, words, launch->local);
+  next_sizes(call, words, launch->offset);
+  size_t index = 0;
+  if (!launch->kernel ||
+      !program_find_device(call, (Program *)launch->kernel->object.parent, device, &index)) {
+    return;
+  }
+  const KernelCode *code = launch->kernel->code;
+  if (dimensions < 1 || dimensions > 3 || count != code->parameter_count) {
+    call_fail(call, FAILURE_TYPE, "The addon expected 1 to 3 dimensions, and every argument");
+    return;
+  }
+  launch->dimensions = (cl_uint)dimensions;
+  const KernelLimits *limits = &code->limits[index];
+  check_global(call, launch, device);
+  check_local(call, launch, device, limits);
+  // PoCL aborts on a launch that does not fit.
+  uint64_t local_bytes = next_arguments(call, words, launch, values) + limits->local_memory_size;
+  if (local_bytes > device->local_memory_size) {
+    call_fail(call, FAILURE_RANGE,
+              "%s needs %" PRIu64
+              " bytes of local memory, but the device's localMemSize is %" PRIu64,
+              code->name, local_bytes, (uint64_t)device->local_memory_size);
+  }
+  next_indirect(call, words, launch);
+
+  if (is_empty(launch->global)) command->submit = submit_nothing;
+  else
+    command->likeness = (uintptr_t)code + launch->global[0] * launch->global[1] * launch->global[2];
+}
+
+// ([header..., kernel, dimensions, global × 3, local × 3 or zeroes, offset × 3,
+//   (kind, size or handle)..., count, SVM...], values, argument count, bytes of values): a task.
+static napi_value launch_kernel(Call *call) {
+  Words words = argument_words(call, 0);
+  Bytes given = argument_bytes(call, 1);
+  double count = argument_number(call, 2);
+  double value_bytes = argument_number(call, 3);
+  if (!(count >= 0 && count <= MAX_ARGUMENT_COUNT && value_bytes >= 0 &&
+        value_bytes <= MAX_VALUE_BYTES && value_bytes <= (double)given.length)) {
+    return call_fail(call, FAILURE_RANGE, "A kernel's values can take at most %d bytes",
+                     MAX_VALUE_BYTES);
+  }
+  size_t size = sizeof(Launch) + (size_t)count * sizeof(Argument);
+  Launch *launch = enqueue_begin(call, &words, size + (size_t)value_bytes, submit);
+  if (!launch) return NULL;
+  Bytes values = {(uint8_t *)launch + size, (size_t)value_bytes};
+  if (values.length) memcpy(values.data, given.data, values.length);
+  describe(call, &words, launch, (size_t)count, values);
+  return enqueue_end(call, &launch->command);
+}
+
+const Method launch_methods[] = {{"launch", launch_kernel}, {0}};

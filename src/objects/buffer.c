@@ -1,0 +1,198 @@
+// Linear memory: buffers, sub-buffers, shared virtual memory and pipes.
+#include <stdlib.h>
+#include <string.h>
+
+#include "../runtime/copy.h"
+#include "../runtime/handles.h"
+#include "host_memory.h"
+#include "memory.h"
+#include "methods.h"
+
+// Up to this size, copying zeroes in is quicker than a command that clears the buffer.
+enum { ZERO_BYTES = 256 << 10 };
+static uint8_t zeroes[ZERO_BYTES];
+
+typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
+
+static void set_size(Memory *memory, size_t size) {
+  memory->size = size;
+  memory->object.weight += size;
+}
+
+static void allocate_buffer(Call *call, Memory *buffer, const cl_mem_properties *properties,
+                            void *host) {
+  Context *context = buffer->context;
+  if (properties) call_require(call, &context->support, NEED_clCreateBufferWithProperties);
+  if (call->failure) return;
+  cl_int status = CL_SUCCESS;
+  scope_enter(&context->scope);
+  buffer->handle =
+      properties ? cl.clCreateBufferWithProperties(context->handle, properties, buffer->flags,
+                                                   buffer->size, host, &status)
+                 : cl.clCreateBuffer(context->handle, buffer->flags, buffer->size, host, &status);
+  scope_leave(&context->scope);
+  call_driver(call, status, properties ? "clCreateBufferWithProperties" : "clCreateBuffer");
+}
+
+// ([context, flags, size, content, host array or 0, count, properties...], data): a handle.
+static napi_value create_buffer(Call *call) {
+  Words words = argument_words(call, 0);
+  Bytes data = argument_bytes(call, 1);
+  Context *context = next_context(call, &words);
+  cl_mem_flags flags = next_memory_flags(call, &words, context);
+  size_t size = next_size(call, &words);
+  Content content = (Content)next_size(call, &words);
+  if (!memory_check_size(call, context, size)) return NULL;
+  Object *host_array = next_host_array(call, &words, context, data);
+  bool has_data = content == CONTENT_COPY || content == CONTENT_HOST_ARRAY;
+  if (has_data && (data.length != size || (content == CONTENT_HOST_ARRAY && !host_array))) {
+    call_fail(call, FAILURE_TYPE, "The array was detached or resized");
+  }
+  Memory *buffer = memory_create(call, context, MEMORY_BUFFER, NULL);
+  if (!buffer) return NULL;
+  set_size(buffer, size);
+
+  void *host = has_data ? data.data : NULL;
+  if (content == CONTENT_ZERO && size <= ZERO_BYTES) host = zeroes;
+  buffer->needs_clearing = content == CONTENT_ZERO && !host;
+  if (content == CONTENT_HOST_ARRAY) buffer->host_array = object_retain(host_array);
+  if (host) flags |= buffer->host_array ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
+  buffer->flags = flags;
+  cl_mem_properties *properties = next_memory_properties(call, &words);
+  allocate_buffer(call, buffer, properties, host);
+  free(properties);
+  return handle_return(call, buffer);
+}
+
+// Any one device is enough to make a sub-buffer, but a launch on another would then fail.
+static size_t base_alignment(const Context *context) {
+  size_t alignment = 1;
+  for (size_t i = 0; i < context->devices.count; i++) {
+    size_t bytes = query_number(context->devices.handles[i], CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    if (bytes > alignment) alignment = bytes;
+  }
+  return alignment;
+}
+
+// ([buffer, flags or 0 to inherit them, offset, size]): a handle.
+static napi_value create_sub_buffer(Call *call) {
+  Words words = argument_words(call, 0);
+  Memory *base = next_memory(call, &words, NULL);
+  if (!base) return NULL;
+  Context *context = base->context;
+  cl_mem_flags flags = next_memory_flags(call, &words, context);
+  size_t offset = next_size(call, &words);
+  size_t size = next_size(call, &words);
+  size_t alignment = base_alignment(context);
+  if (base->kind != MEMORY_BUFFER) call_fail(call, FAILURE_TYPE, "Only a Buffer has sub-buffers");
+  if (size == 0 || offset + size > base->size) {
+    call_fail(call, FAILURE_RANGE,
+              "Expected at least one byte within the Buffer's %zu bytes but received bytes %zu to "
+              "%zu",
+              base->size, offset, offset + size);
+  }
+  if (offset % alignment) {
+    call_fail(call, FAILURE_RANGE,
+              "Expected a byteOffset that is a multiple of the device's alignment of %zu bytes but "
+              "received %zu",
+              alignment, offset);
+  }
+  Memory *part = memory_create(call, context, MEMORY_BUFFER, base);
+  if (!part) return NULL;
+  part->size = size;
+  part->flags = flags;
+  part->root_offset += offset;
+
+  // OpenCL has no sub-buffers of sub-buffers, so all are cut from the root.
+  cl_buffer_region region = {part->root_offset, size};
+  cl_int status = CL_SUCCESS;
+  scope_enter(&context->scope);
+  part->handle = cl.clCreateSubBuffer(part->root->handle, flags, CL_BUFFER_CREATE_TYPE_REGION,
+                                      &region, &status);
+  scope_leave(&context->scope);
+  call_driver(call, status, "clCreateSubBuffer");
+  return handle_return(call, part);
+}
+
+static void require_svm(Call *call, const Context *context, cl_ulong capability, const char *name) {
+  for (size_t i = 0; i < context->devices.count; i++) {
+    if (query_number(context->devices.handles[i], CL_DEVICE_SVM_CAPABILITIES) & capability)
+      continue;
+    call_fail(call, FAILURE_UNSUPPORTED,
+              "No support for this shared virtual memory: it needs OpenCL 2.0 with '%s' in the "
+              "device's svmCapabilities",
+              name);
+  }
+}
+
+// ([context, flags, size, fine-grained, atomics, alignment or 0, cleared]): a handle.
+static napi_value create_svm(Call *call) {
+  static const Need needs[] = {NEED_clSVMAlloc,
+                               NEED_clSVMFree,
+                               NEED_clEnqueueSVMMemcpy,
+                               NEED_clEnqueueSVMMemFill,
+                               NEED_clEnqueueSVMMap,
+                               NEED_clEnqueueSVMUnmap,
+                               NEED_clSetKernelArgSVMPointer};
+  Words words = argument_words(call, 0);
+  Context *context = next_context(call, &words);
+  cl_mem_flags flags = next_memory_flags(call, &words, context);
+  size_t size = next_size(call, &words);
+  bool fine = next_size(call, &words);
+  bool atomics = next_size(call, &words);
+  cl_uint alignment = (cl_uint)next_size(call, &words);
+  bool cleared = next_size(call, &words);
+  if (!context) return NULL;
+  for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
+    call_require(call, &context->support, needs[i]);
+  }
+  if (fine) require_svm(call, context, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "fine-grain-buffer");
+  if (atomics) require_svm(call, context, CL_DEVICE_SVM_ATOMICS, "atomics");
+  memory_check_size(call, context, size);
+  Memory *svm = memory_create(call, context, MEMORY_SVM, NULL);
+  if (!svm) return NULL;
+  set_size(svm, size);
+  svm->flags =
+      flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
+
+  scope_enter(&context->scope);
+  svm->svm = cl.clSVMAlloc(context->handle, svm->flags, size, alignment);
+  scope_leave(&context->scope);
+  if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
+  else if (cleared && fine) memset(svm->svm, 0, size);
+  svm->needs_clearing = cleared && !fine;
+  return handle_return(call, svm);
+}
+
+static napi_value svm_address(Call *call) {
+  Memory *memory = argument_object(call, 0, &memory_type);
+  return memory ? make_bigint(call, (uintptr_t)memory->svm) : NULL;
+}
+
+// ([context, bytes in a packet, packets]): a handle.
+static napi_value create_pipe(Call *call) {
+  Words words = argument_words(call, 0);
+  Context *context = next_context(call, &words);
+  size_t packet_size = next_size(call, &words);
+  size_t packets = next_size(call, &words);
+  size_t size = multiply_saturating(packet_size, packets);
+  if (!context || !call_require(call, &context->support, NEED_clCreatePipe)) return NULL;
+  if (packet_size > UINT32_MAX || packets > UINT32_MAX) size = SIZE_MAX;
+  memory_check_size(call, context, size);
+  Memory *pipe = memory_create(call, context, MEMORY_PIPE, NULL);
+  if (!pipe) return NULL;
+  set_size(pipe, size);
+
+  cl_int status = CL_SUCCESS;
+  scope_enter(&context->scope);
+  pipe->handle =
+      cl.clCreatePipe(context->handle, 0, (cl_uint)packet_size, (cl_uint)packets, NULL, &status);
+  scope_leave(&context->scope);
+  call_driver(call, status, "clCreatePipe");
+  return handle_return(call, pipe);
+}
+
+const Method buffer_methods[] = {
+    {"createBuffer", create_buffer}, {"createSubBuffer", create_sub_buffer},
+    {"createSVM", create_svm},       {"svmAddress", svm_address},
+    {"createPipe", create_pipe},     {0}};

@@ -1,0 +1,320 @@
+// The job that makes a program: creates it from its input, then builds, compiles or links it.
+#include <stdlib.h>
+#include <string.h>
+
+#include "../runtime/binary_check.h"
+#include "../runtime/copy.h"
+#include "../runtime/handles.h"
+#include "../runtime/jobs.h"
+#include "kernel.h"
+#include "methods.h"
+
+// The numbers are those of lib/native-build.js. What a form's parts are:
+typedef enum {
+  FORM_SOURCE,   // the source, then a name and a text for each header
+  FORM_BINARY,   // one binary for each device
+  FORM_IL,       // the module, then for each constant its 32-bit id followed by its value
+  FORM_BUILT_IN, // the names, with semicolons between
+  FORM_PROGRAMS, // none: it links other programs
+  FORM_COUNT,
+} Form;
+typedef enum { STEP_CREATE, STEP_COMPILE, STEP_BUILD } Step;
+
+// Zeroes after each part end its text, and cover a driver that reads a header without checking.
+enum { PADDING_BYTES = 256, PROGRAM_WEIGHT = 512 << 10, CONSTANT_ID_BYTES = 4 };
+
+typedef struct {
+  Job job;
+  Form form;
+  Step step;
+  char *options;
+  char **parts;
+  size_t *sizes;
+  size_t part_count;
+  Program **inputs;
+  cl_program *input_handles;
+  size_t input_count;
+  char *logs[MAX_PROGRAM_DEVICES];
+} Build;
+
+static Program *program_of(const Build *build) { return (Program *)build->job.task.object.parent; }
+
+static bool check(Build *build, cl_int status, const char *routine) {
+  return task_check(&build->job.task, status, routine);
+}
+
+static cl_program create_from_source(Build *build, size_t part) {
+  cl_int status = CL_SUCCESS;
+  cl_program handle = cl.clCreateProgramWithSource(
+      program_of(build)->context->handle, 1, (const char **)&build->parts[part], NULL, &status);
+  return check(build, status, "clCreateProgramWithSource") ? handle : NULL;
+}
+
+static void set_constants(Build *build, cl_program handle) {
+  for (size_t i = 1; i < build->part_count; i++) {
+    cl_uint id;
+    memcpy(&id, build->parts[i], sizeof id);
+    cl_int status = cl.clSetProgramSpecializationConstant(
+        handle, id, build->sizes[i] - CONSTANT_ID_BYTES, build->parts[i] + CONSTANT_ID_BYTES);
+    check(build, status, "clSetProgramSpecializationConstant");
+  }
+}
+
+static cl_program link_programs(Build *build, size_t count, const cl_program *inputs) {
+  const Program *program = program_of(build);
+  cl_int status = CL_SUCCESS;
+  // After a failed link there may still be a program, for the sake of its log.
+  cl_program linked =
+      cl.clLinkProgram(program->context->handle, program->devices.count, program->devices.handles,
+                       build->options, (cl_uint)count, inputs, NULL, NULL, &status);
+  check(build, status, "clLinkProgram");
+  return linked;
+}
+
+static cl_program create(Build *build) {
+  const DeviceList *devices = &program_of(build)->devices;
+  cl_context context = program_of(build)->context->handle;
+  cl_int status = CL_SUCCESS;
+  cl_program handle = NULL;
+  switch (build->form) {
+  case FORM_SOURCE:
+    return create_from_source(build, 0);
+  case FORM_BINARY:
+    handle = cl.clCreateProgramWithBinary(context, devices->count, devices->handles, build->sizes,
+                                          (const unsigned char **)build->parts, NULL, &status);
+    return check(build, status, "clCreateProgramWithBinary") ? handle : NULL;
+  case FORM_IL:
+    handle = cl.clCreateProgramWithIL(context, build->parts[0], build->sizes[0], &status);
+    if (!check(build, status, "clCreateProgramWithIL")) return NULL;
+    set_constants(build, handle);
+    return handle;
+  case FORM_BUILT_IN:
+    handle = cl.clCreateProgramWithBuiltInKernels(context, devices->count, devices->handles,
+                                                  build->parts[0], &status);
+    return check(build, status, "clCreateProgramWithBuiltInKernels") ? handle : NULL;
+  default:
+    return link_programs(build, build->input_count, build->input_handles);
+  }
+}
+
+static void compile(Build *build, const Program *program) {
+  size_t count = build->form == FORM_SOURCE ? build->part_count / 2 : 0;
+  cl_program *headers = calloc(count + 1, sizeof(cl_program));
+  const char **names = calloc(count + 1, sizeof *names);
+  bool ready = headers && names;
+  check(build, ready ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "calloc");
+  for (size_t i = 0; ready && i < count; i++) {
+    names[i] = build->parts[1 + 2 * i];
+    ready = (headers[i] = create_from_source(build, 2 + 2 * i)) != NULL;
+  }
+  if (ready) {
+    cl_int status = cl.clCompileProgram(program->handle, program->devices.count,
+                                        program->devices.handles, build->options, (cl_uint)count,
+                                        count ? headers : NULL, count ? names : NULL, NULL, NULL);
+    check(build, status, "clCompileProgram");
+  }
+  for (size_t i = 0; headers && headers[i]; i++) (void)cl.clReleaseProgram(headers[i]);
+  free(headers);
+  free(names);
+}
+
+static bool needs_linking(const Program *program) {
+  cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_NONE;
+  if (!supports(&program->context->support, NEED_clLinkProgram)) return false;
+  (void)cl.clGetProgramBuildInfo(program->handle, program_device_id(program, 0),
+                                 CL_PROGRAM_BINARY_TYPE, sizeof type, &type, NULL);
+  return type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT || type == CL_PROGRAM_BINARY_TYPE_LIBRARY;
+}
+
+static void make_executable(Build *build, Program *program) {
+  // PoCL "builds" the binary of a compiled object into a program without kernels.
+  if (build->form == FORM_BINARY && needs_linking(program)) {
+    cl_program object = program->handle;
+    program->handle = link_programs(build, 1, &object);
+    (void)cl.clReleaseProgram(object);
+    return;
+  }
+  cl_int status = cl.clBuildProgram(program->handle, program->devices.count,
+                                    program->devices.handles, build->options, NULL, NULL);
+  // Some drivers take any bytes at first, and find out here.
+  if (build->form == FORM_BINARY && status == CL_BUILD_PROGRAM_FAILURE) status = CL_INVALID_BINARY;
+  check(build, status, "clBuildProgram");
+}
+
+// NULL if the driver has none to give.
+static char *read_log(const Program *program, size_t index) {
+  cl_device_id device = program_device_id(program, index);
+  size_t size = 0;
+  (void)cl.clGetProgramBuildInfo(program->handle, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+  char *log = size ? calloc(size + 1, 1) : NULL;
+  if (log)
+    (void)cl.clGetProgramBuildInfo(program->handle, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+  return log;
+}
+
+static void run_build(Job *job) {
+  Build *build = (Build *)job;
+  Program *program = program_of(build);
+  program->handle = create(build);
+  if (job->task.status == CL_SUCCESS && build->form != FORM_PROGRAMS) {
+    program_read_devices(program);
+    if (build->step == STEP_COMPILE) compile(build, program);
+    // Built-in kernels need no build by the letter of OpenCL, but do on PoCL.
+    if (build->step == STEP_BUILD) make_executable(build, program);
+  }
+  if (!program->handle) return;
+  program_read_devices(program);
+  if (build->step == STEP_CREATE) return;
+  for (size_t i = 0; i < program->devices.count; i++) build->logs[i] = read_log(program, i);
+  if (job->task.status == CL_SUCCESS && build->step == STEP_BUILD && !needs_linking(program)) {
+    kernels_load(program, &job->task);
+  }
+}
+
+// { logs }, and after a success also { handle, kernelNames }.
+static napi_value build_result(Call *call, Task *task) {
+  const Build *build = (Build *)task;
+  Program *program = program_of(build);
+  napi_value record = make_record(call);
+  napi_value logs = make_list(call);
+  for (size_t i = 0; i < program->devices.count; i++) {
+    list_set(call, logs, i, make_text(call, build->logs[i]));
+  }
+  record_set(call, record, "logs", logs);
+  if (task->status) return record;
+
+  napi_value names = make_list(call);
+  for (size_t i = 0; i < program->kernel_count; i++) {
+    list_set(call, names, i, make_text(call, program->kernels[i].name));
+  }
+  record_set(call, record, "kernelNames", names);
+  record_set(call, record, "handle", handle_return(call, object_retain(program)));
+  return record;
+}
+
+static void dispose_build(Task *task) {
+  Build *build = (Build *)task;
+  for (size_t i = 0; i < build->part_count; i++) free(build->parts[i]);
+  for (size_t i = 0; i < build->input_count; i++) object_release(build->inputs[i]);
+  for (size_t i = 0; i < MAX_PROGRAM_DEVICES; i++) free(build->logs[i]);
+  free(build->parts);
+  free(build->sizes);
+  free(build->inputs);
+  free(build->input_handles);
+  free(build->options);
+}
+
+static void next_parts(Call *call, Words *words, Build *build, Bytes bytes) {
+  size_t count = next_count(call, words);
+  build->parts = call_allocate(call, count, sizeof *build->parts);
+  build->sizes = call_allocate(call, count, sizeof *build->sizes);
+  for (size_t offset = 0; !call->failure && build->part_count < count;) {
+    size_t size = next_size(call, words);
+    if (size > bytes.length - offset)
+      call_fail(call, FAILURE_RANGE, "The addon expected more bytes");
+    char *part = call_allocate(call, size + PADDING_BYTES, 1);
+    if (!part) return;
+    if (size) copy_bytes((uint8_t *)part, bytes.data + offset, size);
+    offset += size;
+    build->sizes[build->part_count] = size;
+    build->parts[build->part_count++] = part;
+  }
+}
+
+static void next_inputs(Call *call, Words *words, Build *build) {
+  size_t count = next_count(call, words);
+  build->inputs = call_allocate(call, count, sizeof(Program *));
+  build->input_handles = call_allocate(call, count, sizeof(cl_program));
+  while (!call->failure && build->input_count < count) {
+    Program *input = next_object(call, words, &program_type, build->job.task.object.scope);
+    if (!input) return;
+    build->input_handles[build->input_count] = input->handle;
+    build->inputs[build->input_count++] = object_retain(input);
+  }
+}
+
+static void check_binary(Call *call, const void *data, size_t size) {
+  const char *damage = call->failure ? NULL : binary_damage(data, size);
+  if (!damage) return;
+  call_fail(call, FAILURE_DRIVER, "%s", damage);
+  call->status = CL_INVALID_BINARY;
+  call->routine = "clCreateProgramWithBinary";
+}
+
+static bool has_its_parts(const Build *build) {
+  switch (build->form) {
+  case FORM_SOURCE:
+    return build->part_count % 2 == 1 && build->parts[0][0];
+  case FORM_BINARY:
+    return build->part_count == program_of(build)->devices.count;
+  case FORM_IL:
+    for (size_t i = 1; i < build->part_count; i++) {
+      if (build->sizes[i] <= CONSTANT_ID_BYTES) return false;
+    }
+    return build->part_count > 0;
+  case FORM_BUILT_IN:
+    return build->part_count == 1;
+  case FORM_PROGRAMS:
+    return build->input_count > 0 && build->step == STEP_BUILD;
+  default:
+    return false;
+  }
+}
+
+static void check_build(Call *call, const Build *build) {
+  static const Need creators[FORM_COUNT] = {
+      NEED_clCreateProgramWithSource, NEED_clCreateProgramWithBinary, NEED_clCreateProgramWithIL,
+      NEED_clCreateProgramWithBuiltInKernels, NEED_clLinkProgram};
+  const Program *program = program_of(build);
+  if (call->failure) return;
+  if (!has_its_parts(build) || program->context->devices.count > MAX_PROGRAM_DEVICES) {
+    call_fail(call, FAILURE_TYPE, "The addon expected the parts of a program");
+    return;
+  }
+  for (size_t i = 0; i < program->devices.count; i++) {
+    const Device *device = program->devices.items[i];
+    context_check_device(call, program->context, device);
+    call_require(call, &device->support, creators[build->form]);
+    if (build->step == STEP_COMPILE) call_require(call, &device->support, NEED_clCompileProgram);
+    if (build->form == FORM_IL && build->part_count > 1) {
+      call_require(call, &device->support, NEED_clSetProgramSpecializationConstant);
+    }
+    if (build->form == FORM_BINARY) check_binary(call, build->parts[i], build->sizes[i]);
+  }
+  if (build->form == FORM_IL) check_binary(call, build->parts[0], build->sizes[0]);
+}
+
+// ([context, count, devices..., form, step, count, sizes..., count, programs...], parts, options):
+// a task.
+static napi_value start_build(Call *call) {
+  Words words = argument_words(call, 0);
+  Bytes bytes = argument_bytes(call, 1);
+  Context *context = next_context(call, &words);
+  Program *program = object_create(call, &program_type, sizeof *program, context);
+  if (!program) return NULL;
+  program->context = context;
+  program->object.weight = PROGRAM_WEIGHT;
+  next_devices(call, &words, &program->devices);
+  Build *build = job_create(call, sizeof *build, program, run_build);
+  object_release(program);
+  if (!build) return NULL;
+
+  build->job.task.result = build_result;
+  build->job.task.dispose = dispose_build;
+  build->form = (Form)next_size(call, &words);
+  build->step = (Step)next_size(call, &words);
+  build->options = argument_text(call, 2);
+  next_parts(call, &words, build, bytes);
+  next_inputs(call, &words, build);
+  check_build(call, build);
+  return job_start(call, &build->job);
+}
+
+// (bytes): throws if they are a damaged binary.
+static napi_value check_bytes(Call *call) {
+  Bytes bytes = argument_bytes(call, 0);
+  check_binary(call, bytes.data, bytes.length);
+  return NULL;
+}
+
+const Method build_methods[] = {{"startBuild", start_build}, {"checkBinary", check_bytes}, {0}};

@@ -1,0 +1,108 @@
+#include "context.h"
+
+#include "../runtime/handles.h"
+#include "../runtime/jobs.h"
+#include "../runtime/query.h"
+#include "methods.h"
+
+enum { CONTEXT_WEIGHT = 16 << 20, MAX_PROPERTIES = 8 };
+
+static void destroy(Object *object) {
+  Context *context = (Context *)object;
+  scope_enter(&context->scope);
+  staging_pool_destroy(&context->staging);
+  if (context->handle) (void)cl.clReleaseContext(context->handle);
+  scope_leave(&context->scope);
+  device_list_free(&context->devices);
+  os_mutex_destroy(&context->scope.lock);
+}
+
+static cl_int query(Call *call, Object *object, Query *query) {
+  return QUERY(query, clGetContextInfo, ((Context *)object)->handle);
+}
+
+const Type context_type = {.name = "Context", .destroy = destroy, .query = query};
+
+Context *next_context(Call *call, Words *words) {
+  return next_object(call, words, &context_type, NULL);
+}
+
+bool context_check_device(Call *call, const Context *context, const Device *device) {
+  if (!call->failure && !device_list_find(&context->devices, device, NULL)) {
+    call_fail(call, FAILURE_TYPE, "The Device is not one of the context's devices");
+  }
+  return !call->failure;
+}
+
+typedef struct {
+  Job job;
+  cl_context_properties properties[2 * (MAX_PROPERTIES + 1) + 1];
+} Creation;
+
+static void run_creation(Job *job) {
+  Context *context = (Context *)job->task.object.parent;
+  const DeviceList *devices = &context->devices;
+  cl_int status = CL_SUCCESS;
+  cl_context handle = cl.clCreateContext(((Creation *)job)->properties, devices->count,
+                                         devices->handles, NULL, NULL, &status);
+  if (!task_check(&job->task, status, "clCreateContext")) return;
+  context->handle = context->staging.context = handle;
+  if (!devices->items[0]->shares_host_memory) {
+    // Without it, transfers use ordinary memory.
+    context->staging.queue = cl.clCreateCommandQueue(handle, devices->handles[0], 0, NULL);
+  }
+}
+
+static napi_value creation_result(Call *call, Task *task) {
+  return task->status ? NULL : handle_return(call, object_retain(task->object.parent));
+}
+
+static void combine_devices(Context *context) {
+  context->support = context->devices.items[0]->support;
+  context->scope.quirks = context->devices.items[0]->quirks;
+  for (size_t i = 0; i < context->devices.count; i++) {
+    const Device *device = context->devices.items[i];
+    cl_ulong max_allocation = query_number(device->handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    if (max_allocation > context->max_allocation) context->max_allocation = max_allocation;
+    if (device->support.version < context->support.version) {
+      context->support.version = device->support.version;
+    }
+    for (size_t need = 0; need < NEED_COUNT; need++) {
+      if (!context->support.lacks[need]) context->support.lacks[need] = device->support.lacks[need];
+    }
+  }
+}
+
+// ([count, devices..., count, (GL property, high, low)...]): a task that gives the context's
+// handle.
+static napi_value create_context(Call *call) {
+  Words words = argument_words(call, 0);
+  Context *context = object_create(call, &context_type, sizeof *context, NULL);
+  if (!context) return NULL;
+  os_mutex_init(&context->scope.lock);
+  os_mutex_init(&context->staging.lock);
+  context->object.scope = &context->scope;
+  context->object.weight = CONTEXT_WEIGHT;
+  next_devices(call, &words, &context->devices);
+  size_t count = next_count(call, &words);
+  if (count > MAX_PROPERTIES) call_fail(call, FAILURE_RANGE, "Too many context properties");
+
+  Creation *creation = job_create(call, sizeof *creation, context, run_creation);
+  if (creation) {
+    creation->job.task.result = creation_result;
+    combine_devices(context);
+    context->shares_gl = count > 0;
+    if (context->shares_gl) call_require(call, &context->support, NEED_clCreateFromGLBuffer);
+    cl_context_properties *next = creation->properties;
+    *next++ = CL_CONTEXT_PLATFORM;
+    *next++ = (cl_context_properties)context->devices.items[0]->platform;
+    for (size_t i = 0; i < count; i++) {
+      *next++ = (cl_context_properties)next_size(call, &words);
+      *next++ = (cl_context_properties)next_uint64(call, &words);
+    }
+  }
+  object_release(context);
+  return job_start(call, (Job *)creation);
+}
+
+const Method context_methods[] = {{"createContext", create_context}, {0}};

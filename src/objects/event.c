@@ -1,0 +1,31 @@
+// User events. They exist only in the addon's scheduler: see runtime/command.h.
+#include "../runtime/command.h"
+#include "../runtime/handles.h"
+#include "methods.h"
+#include "queue.h"
+
+// (context or queue): the handle of a task that ends when JS sets it.
+static napi_value create_user_event(Call *call) {
+  Object *parent = argument_object(call, 0, NULL);
+  if (parent && parent->type != &queue_type) argument_object(call, 0, &context_type);
+  Command *event = user_event_create(call, parent);
+  if (!event) return NULL;
+  uint64_t handle = event->task.handle = handle_open(call, event);
+  object_release(event);
+  return make_number(call, (double)handle);
+}
+
+// (event, succeeded)
+static napi_value set_user_event(Call *call) {
+  Command *event = argument_object(call, 0, &command_type);
+  bool succeeded = argument_flag(call, 1);
+  if (call->failure) return NULL;
+  if (event->lane || command_state(event) != COMMAND_PENDING) {
+    return call_fail(call, FAILURE_TYPE, "The addon expected a user event that is not set");
+  }
+  user_event_set(event, succeeded ? CL_SUCCESS : CL_INVALID_EVENT);
+  return NULL;
+}
+
+const Method event_methods[] = {
+    {"createUserEvent", create_user_event}, {"setUserEvent", set_user_event}, {0}};

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "../runtime/inbox.h"
+#include "program.h"
+
+// The numbers are those of lib/arguments.js.
+typedef enum {
+  ARGUMENT_VALUE,
+  ARGUMENT_LOCAL,
+  ARGUMENT_POINTER,
+  ARGUMENT_IMAGE,
+  ARGUMENT_SAMPLER,
+  ARGUMENT_PIPE,
+  ARGUMENT_QUEUE,
+  ARGUMENT_KINDS,
+} ArgumentKind;
+
+// A value of unchecked size is padded to this, so the kernel does not read past it.
+enum { PADDED_VALUE_BYTES = 1024 };
+
+// What the driver says of a parameter. It takes a value in a pointer's place for an address.
+typedef struct {
+  unsigned kinds; // a bit for each ArgumentKind that it can take
+  cl_mem_object_type image_type;
+  bool any_size;
+} Parameter;
+
+typedef struct {
+  size_t work_group_size;
+  cl_ulong local_memory_size;
+  size_t required_size[3];
+} KernelLimits;
+
+struct KernelCode {
+  char *name;
+  // Never given arguments, so any thread can query it.
+  cl_kernel for_queries;
+  Parameter *parameters;
+  cl_uint parameter_count;
+  // One for each of the program's devices.
+  KernelLimits *limits;
+
+  // Setting arguments is not thread-safe, so each launch borrows a cl_kernel of its own.
+  OsMutex lock;
+  cl_kernel spares[8];
+  size_t spare_count;
+};
+
+typedef struct {
+  // Its parent is the program.
+  Object object;
+  KernelCode *code;
+} Kernel;
+
+extern const Type kernel_type;
+
+// Part of the build job, since making a kernel waits for any export of its program.
+void kernels_load(Program *program, Task *build);
+void kernels_destroy(Program *program);
+
+cl_kernel kernel_borrow(const Kernel *kernel, cl_int *status);
+void kernel_give_back(const Kernel *kernel, cl_kernel borrowed);

@@ -1,0 +1,52 @@
+// What buffers, shared virtual memory, images and pipes have in common.
+#pragma once
+
+#include "../runtime/command.h"
+#include "context.h"
+
+typedef enum { MEMORY_BUFFER, MEMORY_SVM, MEMORY_IMAGE, MEMORY_PIPE } MemoryKind;
+
+typedef struct Memory Memory;
+
+struct Memory {
+  // Its parent is the context, or the buffer whose storage it shares.
+  Object object;
+  Context *context;
+  MemoryKind kind;
+  // For SVM, a buffer over the same bytes, made when a command needs one.
+  cl_mem handle;
+  uint8_t *svm;
+  size_t size;
+  cl_mem_flags flags;
+  // The owner of the storage, which may be this object, and where in it this one starts.
+  Memory *root;
+  size_t root_offset;
+  // The host array that is its storage, if any.
+  Object *host_array;
+  bool from_gl;
+
+  // Memory is cleared by a command ahead of its first use. Only the JS thread uses these.
+  bool needs_clearing;
+  Command *clearing;
+
+  cl_mem_object_type image_type;
+  // In pixels. Layers take the first axis that the image does not use.
+  size_t extent[3];
+  size_t pixel_size;
+};
+
+extern const Type memory_type;
+
+// `base` is the buffer whose storage it shares, or NULL.
+Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *base);
+Memory *next_memory(Call *call, Words *words, const Context *context);
+const char *memory_name(const Memory *memory);
+// Access flags only, refused where the devices do not know them.
+cl_mem_flags next_memory_flags(Call *call, Words *words, const Context *context);
+// A zero-terminated list for the caller to free, or NULL if it is empty.
+cl_mem_properties *next_memory_properties(Call *call, Words *words);
+bool memory_check_size(Call *call, const Context *context, size_t size);
+// Makes sure that SVM has its `handle`.
+bool memory_need_handle(Call *call, Memory *memory);
+// Fills in an image's type, extent and pixel size from the driver.
+void image_describe(Call *call, Memory *image);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "../runtime/call.h"
+
+extern const Method scratch_methods[];
+extern const Method platform_methods[];
+extern const Method device_methods[];
+extern const Method context_methods[];
+extern const Method queue_methods[];
+extern const Method event_methods[];
+extern const Method buffer_methods[];
+extern const Method image_methods[];
+extern const Method sampler_methods[];
+extern const Method gl_methods[];
+extern const Method host_memory_methods[];
+extern const Method build_methods[];
+extern const Method program_methods[];
+extern const Method kernel_methods[];

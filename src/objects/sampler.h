@@ -1,0 +1,10 @@
+#pragma once
+
+#include "../runtime/object.h"
+
+typedef struct {
+  Object object;
+  cl_sampler handle;
+} Sampler;
+
+extern const Type sampler_type;

@@ -1,0 +1,14 @@
+// The addon's state for one JS thread: the main thread or a worker.
+#pragma once
+
+#include "handles.h"
+#include "inbox.h"
+
+struct Environment {
+  HandleTable handles;
+  Inbox *inbox;
+  // lib/errors.js's `createError`.
+  napi_ref create_error;
+  // ArrayBuffer.prototype.transfer, where Node has it.
+  napi_ref transfer;
+};

@@ -1,0 +1,15 @@
+// Ends the process safely. Exit handlers tear down a driver's compiler under any thread that is
+// still using it, so they run only once the driver is quiet, or not at all.
+#pragma once
+
+#include <stdbool.h>
+
+// Bracket work in the driver on the addon's own threads. Once exit has begun, `begin` never
+// returns.
+void driver_work_begin(void);
+void driver_work_end(void);
+
+// Puts the guard ahead of the exit handlers that exist now. Drivers add theirs at any time.
+void exit_guard_arm(void);
+// Names a folder for the guard to remove. The text must outlive the process.
+void exit_guard_remove(const char *folder);

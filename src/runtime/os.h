@@ -1,0 +1,59 @@
+// Everything that differs between operating systems.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef _WIN32
+#include <windows.h>
+typedef SRWLOCK OsMutex;
+typedef CONDITION_VARIABLE OsCondition;
+#define OS_MUTEX_INIT SRWLOCK_INIT
+#else
+#include <pthread.h>
+typedef pthread_mutex_t OsMutex;
+typedef pthread_cond_t OsCondition;
+#define OS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#endif
+
+#define OS_FOREVER UINT64_MAX
+
+// The ICD loader's usual names, best first, ending in NULL.
+extern const char *const os_loader_names[];
+// On failure, gives NULL and writes the system's reason.
+void *os_library_open(const char *name, char *reason, size_t reason_size);
+void *os_library_symbol(void *library, const char *name);
+
+void os_mutex_init(OsMutex *mutex);
+void os_mutex_destroy(OsMutex *mutex);
+void os_lock(OsMutex *mutex);
+void os_unlock(OsMutex *mutex);
+bool os_condition_init(OsCondition *condition);
+void os_condition_wake_all(OsCondition *condition);
+void os_condition_wait(OsCondition *condition, OsMutex *mutex, uint64_t microseconds);
+
+// Starts a detached thread with a stack deep enough for a compiler.
+bool os_thread_start(void *(*run)(void *), void *argument);
+void os_yield(void);
+void os_sleep(uint64_t microseconds);
+uint64_t os_microseconds(void);
+unsigned os_core_count(void);
+
+// Sets a variable for the whole process; a NULL value removes it.
+bool os_set_variable(const char *name, const char *value);
+
+// Marks a folder as in use until the process ends. False if a live process has marked it.
+bool os_folder_hold(const char *path);
+bool os_folder_is_held(const char *path);
+bool os_folder_allows_code(const char *path);
+void os_folder_remove(const char *path);
+
+// Runs `handler` at exit, before all handlers registered so far. If it returns false the process
+// ends at once, with the same exit code, and the others do not run.
+void os_at_exit(bool (*handler)(void));
+
+// Notes the process's signal handlers. `os_signals_restore` then undoes what a driver changed, and
+// notes what Node or the application changed. The caller keeps these calls from overlapping.
+void os_signals_note(void);
+void os_signals_restore(void);

@@ -1,0 +1,141 @@
+#include "os.h"
+
+#include <shellapi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { THREAD_STACK_BYTES = 16 << 20, PATH_CHARACTERS = 1024 };
+
+const char *const os_loader_names[] = {"OpenCL.dll", NULL};
+
+// Leaves a second NUL after the text, as SHFileOperation wants.
+static bool widen(const char *text, wchar_t wide[PATH_CHARACTERS]) {
+  ZeroMemory(wide, PATH_CHARACTERS * sizeof *wide);
+  return MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, PATH_CHARACTERS - 1) > 0;
+}
+
+void *os_library_open(const char *name, char *reason, size_t reason_size) {
+  wchar_t wide[PATH_CHARACTERS];
+  HMODULE library =
+      widen(name, wide) ? LoadLibraryExW(wide, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS) : NULL;
+  if (!library) snprintf(reason, reason_size, "%s: Windows error %lu", name, GetLastError());
+  return library;
+}
+
+void *os_library_symbol(void *library, const char *name) {
+  return (void *)GetProcAddress(library, name);
+}
+
+void os_mutex_init(OsMutex *mutex) { InitializeSRWLock(mutex); }
+void os_mutex_destroy(OsMutex *mutex) {}
+void os_lock(OsMutex *mutex) { AcquireSRWLockExclusive(mutex); }
+void os_unlock(OsMutex *mutex) { ReleaseSRWLockExclusive(mutex); }
+
+bool os_condition_init(OsCondition *condition) {
+  InitializeConditionVariable(condition);
+  return true;
+}
+
+void os_condition_wake_all(OsCondition *condition) { WakeAllConditionVariable(condition); }
+
+static DWORD to_milliseconds(uint64_t microseconds) {
+  return microseconds == OS_FOREVER ? INFINITE : (DWORD)((microseconds + 999) / 1000);
+}
+
+void os_condition_wait(OsCondition *condition, OsMutex *mutex, uint64_t microseconds) {
+  SleepConditionVariableSRW(condition, mutex, to_milliseconds(microseconds), 0);
+}
+
+typedef struct {
+  void *(*run)(void *);
+  void *argument;
+} ThreadStart;
+
+static DWORD WINAPI run_thread(void *data) {
+  ThreadStart start = *(ThreadStart *)data;
+  free(data);
+  start.run(start.argument);
+  return 0;
+}
+
+bool os_thread_start(void *(*run)(void *), void *argument) {
+  // Threads outlive the worker that loaded the addon, so its code must stay mapped.
+  HMODULE self;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     (LPCWSTR)(const void *)os_loader_names, &self);
+  ThreadStart *start = malloc(sizeof *start);
+  if (!start) return false;
+  *start = (ThreadStart){run, argument};
+  HANDLE thread = CreateThread(NULL, THREAD_STACK_BYTES, run_thread, start,
+                               STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+  if (thread) CloseHandle(thread);
+  else free(start);
+  return thread != NULL;
+}
+
+void os_yield(void) { SwitchToThread(); }
+void os_sleep(uint64_t microseconds) { Sleep(to_milliseconds(microseconds)); }
+
+uint64_t os_microseconds(void) {
+  LARGE_INTEGER ticks;
+  LARGE_INTEGER frequency;
+  QueryPerformanceCounter(&ticks);
+  QueryPerformanceFrequency(&frequency);
+  return (uint64_t)((double)ticks.QuadPart * 1e6 / (double)frequency.QuadPart);
+}
+
+unsigned os_core_count(void) {
+  SYSTEM_INFO system;
+  GetSystemInfo(&system);
+  return system.dwNumberOfProcessors;
+}
+
+bool os_set_variable(const char *name, const char *value) {
+  wchar_t wide_name[PATH_CHARACTERS];
+  wchar_t wide_value[PATH_CHARACTERS];
+  return widen(name, wide_name) && widen(value ? value : "", wide_value) &&
+         _wputenv_s(wide_name, wide_value) == 0;
+}
+
+// Only one process at a time can open a folder for deletion without sharing that right.
+static HANDLE lock_folder(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  if (!widen(path, wide)) return INVALID_HANDLE_VALUE;
+  return CreateFileW(wide, DELETE, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING,
+                     FILE_FLAG_BACKUP_SEMANTICS, NULL);
+}
+
+static HANDLE held_folder = INVALID_HANDLE_VALUE;
+
+bool os_folder_hold(const char *path) {
+  held_folder = lock_folder(path);
+  return held_folder != INVALID_HANDLE_VALUE;
+}
+
+bool os_folder_is_held(const char *path) {
+  HANDLE folder = lock_folder(path);
+  if (folder != INVALID_HANDLE_VALUE) CloseHandle(folder);
+  return folder == INVALID_HANDLE_VALUE;
+}
+
+bool os_folder_allows_code(const char *path) { return true; }
+
+void os_folder_remove(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  if (held_folder != INVALID_HANDLE_VALUE) CloseHandle(held_folder);
+  held_folder = INVALID_HANDLE_VALUE;
+  SHFILEOPSTRUCTW operation = {.wFunc = FO_DELETE, .pFrom = wide, .fFlags = FOF_NO_UI};
+  if (widen(path, wide)) SHFileOperationW(&operation);
+}
+
+static bool (*exit_handler)(void);
+static void run_exit_handler(void) { exit_handler(); }
+
+void os_at_exit(bool (*handler)(void)) {
+  exit_handler = handler;
+  atexit(run_exit_handler);
+}
+
+// Node does not use C signal handlers on Windows.
+void os_signals_note(void) {}
+void os_signals_restore(void) {}

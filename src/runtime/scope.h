@@ -1,0 +1,39 @@
+// What all objects of one context share: a lock, and the rules that its driver imposes.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "os.h"
+
+typedef enum {
+  // Oclgrind keeps unguarded global state, so only one thread may be inside it.
+  QUIRK_SINGLE_THREADED = 1 << 0,
+  // Oclgrind reads through a NULL argument value instead of refusing it.
+  QUIRK_NO_ARGUMENT_PROBES = 1 << 1,
+  // On NVIDIA a release waits for running kernels while holding a lock that other calls need.
+  QUIRK_BLOCKING_RELEASE = 1 << 2,
+  // On NVIDIA an event adds 40% to a small launch, and a fault fails every later event too.
+  QUIRK_COSTLY_EVENTS = 1 << 3,
+} Quirk;
+
+typedef struct {
+  unsigned quirks;
+  // Guards the fields below and all scheduling. Never held across a driver call.
+  OsMutex lock;
+  size_t working_lanes;
+  bool releasing;
+  // The weight of objects that wait for the reaper.
+  atomic_size_t garbage;
+} Scope;
+
+unsigned quirks_of_platform(const char *name);
+
+// Bracket every driver call that makes, uses or frees an object of the scope, which may be NULL.
+void scope_enter(Scope *scope);
+void scope_leave(Scope *scope);
+
+// With the lock held: whether commands may go to the driver now, or must let the reaper in first.
+bool scope_admits_work(Scope *scope);
+// Whether the reaper can release objects without blocking the driver. If so, end it afterwards.
+bool scope_begin_release(Scope *scope);
+void scope_end_release(Scope *scope);

@@ -1,0 +1,16 @@
+// Lets one thread sleep until another says that something changed. Read the count, look for work,
+// then wait with that count: a nudge in between is never missed.
+#pragma once
+
+#include "os.h"
+
+typedef struct Waker Waker;
+
+// Wakers are reused and never freed, so a driver's late callback can only cause a needless wake-up.
+Waker *waker_create(void);
+void waker_recycle(Waker *waker);
+
+unsigned waker_count(Waker *waker);
+void waker_nudge(Waker *waker);
+// Polls for `spin` microseconds, which is quicker to react, then sleeps for at most `sleep`.
+void waker_wait(Waker *waker, unsigned seen, uint64_t spin, uint64_t sleep);
