@@ -1,0 +1,213 @@
+// `context.build` with a cache: a checked entry if there is one, else source, saved afterwards.
+import { noteNewFiles, poclFolderOf, restoreDriverFiles } from '../build/driver-files.js';
+import { fullSource } from '../build/request.js';
+import { checkSignatures } from '../build/signatures.js';
+import { buildSource, findIncludes } from '../build/source-build.js';
+import { isPocl } from '../objects/device.js';
+import { CLError } from '../runtime/errors.js';
+import { native } from '../runtime/native.js';
+import { finishOf, ignore } from '../runtime/tasks.js';
+import { startReport } from './diagnostics.js';
+import { EntryWriter } from './entry-writer.js';
+import { exportInChild } from './export-process.js';
+import { digestOf, doubtAbout, identityOf, keyOf } from './identity.js';
+import { buildTargets, targetOf } from './program-file.js';
+import { includeInFlush } from './saver.js';
+import { checkWritable, markUsed, readEntry } from './store.js';
+
+/**
+ * @import { Includes } from '../build/includes.js'
+ * @import { SourceBuild } from '../build/source-build.js'
+ * @import { Device } from '../objects/device.js'
+ * @import { Program, ProgramState, Result } from '../objects/program.js'
+ * @import { CacheMessage } from './diagnostics.js'
+ * @import { Contents } from './format.js'
+ *
+ * @typedef {{ program: Program, state: ProgramState, order: SourceBuild, includes: Includes, keys: string[] }} Attempt
+ * @typedef {Pick<CacheMessage, 'reason' | 'detail'>} Miss
+ */
+
+/** The last build that was started for each list of keys, while it runs. @type {Map<string, Promise<void>>} */
+const inProgress = new Map();
+/** Programs that were compiled here and are not on the volume yet. @type {Map<string, { state: ProgramState, result: Result, writer: EntryWriter }>} */
+const unsaved = new Map();
+
+/** The first device of each kind. @param {string[]} keys */
+const distinct = (keys) => [...new Set(keys)].map((key) => keys.indexOf(key));
+
+/** @param {Attempt} attempt @param {Result} result @param {EntryWriter} writer @param {'cache' | 'source'} origin */
+function accept({ program, state }, result, writer, origin) {
+  state.accept(program, result);
+  state.input = { ...state.input, origin };
+  state.afterLaunch = writer.afterLaunch;
+}
+
+/** @param {Attempt} attempt */
+function shareUnsaved(attempt) {
+  const earlier = unsaved.get(String(attempt.keys));
+  if (earlier?.state.context !== attempt.state.context) return false;
+  accept(
+    attempt,
+    { ...earlier.result, handle: native.duplicate(earlier.result.handle) },
+    earlier.writer,
+    'cache',
+  );
+  return true;
+}
+
+/** @param {Attempt} attempt @returns {Promise<Miss | undefined>} */
+async function load(attempt) {
+  const { state, order, keys } = attempt;
+  const entries = await Promise.all(keys.map(readEntry));
+  const miss = entries.find((entry) => 'reason' in entry);
+  if (miss) return miss;
+  const targets = /** @type {Contents[]} */ (entries).map((entry) => entry.targets[0]);
+  const result = await buildTargets(
+    order.context,
+    order.devices,
+    targets,
+    order.request.flags,
+  ).catch((error) => {
+    if (error instanceof CLError) return error;
+    throw error;
+  });
+  if (result instanceof CLError) return { reason: 'refused', detail: result.message };
+
+  const slots = distinct(keys).map((index) => ({
+    key: keys[index],
+    device: order.devices[index],
+    seen: new Set(result.restored),
+    poclFolder: poclFolderOf(targets[index].binary),
+  }));
+  for (const { key } of slots) markUsed(key);
+  state.signatures = checkSignatures(targets[0].signatures);
+  accept(attempt, result, new EntryWriter(order.fileName, slots, result.newDriverFiles), 'cache');
+  return undefined;
+}
+
+/**
+ * @param {Attempt} attempt @param {number} program A handle.
+ * @param {{ text: string, flags: string[] }} compiled What the driver was given.
+ */
+async function exportBinaries({ order, keys }, program, { text, flags }) {
+  /** @type {Promise<ArrayBuffer[]> | undefined} */
+  let inProcess;
+  const binaries = [];
+  for (const index of distinct(keys)) {
+    const device = order.devices[index];
+    const fromChild =
+      isPocl(device) &&
+      (await exportInChild({ device: identityOf(device), text, flags }).catch(ignore));
+    binaries.push(
+      fromChild ||
+        new Uint8Array((await (inProcess ??= finishOf(native.exportBinaries(program))))[index]),
+    );
+  }
+  return binaries;
+}
+
+/** @param {Attempt} attempt */
+async function compile(attempt) {
+  const { program, state, order, includes, keys } = attempt;
+  const { built, ...compiled } = await buildSource(order, includes);
+  const isCurrent = async () => (await findIncludes(order)).digest === includes.digest;
+  const result = { ...built, flags: order.request.flags };
+  state.accept(program, result);
+  // A header that changed during the build may or may not be in it.
+  if (!(await isCurrent())) return;
+
+  const description = state.describe();
+  const held = { ...result, handle: native.duplicate(result.handle) };
+  const create = async () => {
+    try {
+      await checkWritable();
+      const binaries = await exportBinaries(attempt, held.handle, compiled);
+      if (!(await isCurrent())) return [];
+      const { fileName: name, request } = order;
+      return distinct(keys).map((index, at) => ({
+        name,
+        options: request.flags,
+        linked: true,
+        targets: [targetOf(description, index, binaries[at])],
+      }));
+    } finally {
+      if (unsaved.get(String(keys))?.result === held) unsaved.delete(String(keys));
+      native.release(held.handle);
+    }
+  };
+  const slots = distinct(keys).map((index) => ({
+    key: keys[index],
+    device: order.devices[index],
+    seen: new Set(),
+  }));
+  const writer = new EntryWriter(order.fileName, slots, built.newDriverFiles, create);
+  state.afterLaunch = writer.afterLaunch;
+  // Two programs must not share variables of program scope.
+  if (!program.globalVariableTotalSize) unsaved.set(String(keys), { state, result: held, writer });
+}
+
+/** @param {Program} program @param {ProgramState} state @param {SourceBuild} order */
+async function build(program, state, order) {
+  const { devices, request, source, fileName } = order;
+  const report = startReport(fileName);
+  const includes = await findIncludes(order);
+  const doubt = includes.doubt ?? doubtAbout(request.flags);
+  if (doubt) {
+    state.accept(program, { ...(await buildSource(order, includes)).built, flags: request.flags });
+    report({ type: 'miss', reason: 'uncertain', detail: doubt });
+    return;
+  }
+
+  const subject = digestOf(fullSource(request, source, fileName), request.flags, includes.digest);
+  const keys = devices.map((device) => keyOf(device, subject));
+  const attempt = { program, state, order, includes, keys };
+  // Builds of one program take turns, so that all but the first find it compiled.
+  const turn = (inProgress.get(String(keys)) ?? Promise.resolve()).then(async () => {
+    const miss = shareUnsaved(attempt) ? undefined : await load(attempt);
+    if (miss) await compile(attempt);
+    report({ type: miss ? 'miss' : 'hit', key: keys[0], ...miss });
+  });
+  inProgress.set(String(keys), turn);
+  await turn.finally(
+    () => inProgress.get(String(keys)) === turn && inProgress.delete(String(keys)),
+  );
+}
+
+/** @param {Program} program @param {ProgramState} state @param {SourceBuild} order */
+export const buildThroughCache = (program, state, order) =>
+  includeInFlush(build(program, state, order));
+
+/** @type {Set<string>} */
+const contextKeys = new Set();
+
+/**
+ * NVIDIA compiles kernels of its own as a context is made, so those are kept too.
+ * @param {Device} device @param {() => Promise<number>} create
+ */
+export async function createThroughCache(device, create) {
+  const key = device.platform.name === 'NVIDIA CUDA' && keyOf(device, 'context');
+  if (!key || contextKeys.has(key)) return create();
+  contextKeys.add(key);
+  const entry = await readEntry(key);
+  if (!('reason' in entry)) {
+    markUsed(key);
+    await restoreDriverFiles(device, entry.targets[0].driverFiles);
+  }
+  const newFiles = noteNewFiles(device);
+  const handle = await create();
+  const names = newFiles();
+  const target = {
+    device: identityOf(device),
+    binary: new Uint8Array(),
+    log: '',
+    signatures: {},
+    driverFiles: [],
+  };
+  const createEntry = async () => [
+    { name: 'context', options: [], linked: true, targets: [target] },
+  ];
+  const slots = [{ key, device, seen: new Set() }];
+  if (names.length > 0)
+    new EntryWriter('context', slots, names, 'reason' in entry ? createEntry : undefined);
+  return handle;
+}

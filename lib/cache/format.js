@@ -1,0 +1,178 @@
+// The sealed format of program files and cache entries. docs/caching.md describes it.
+import { checkSignatures } from '../build/signatures.js';
+import { builtin } from '../runtime/builtins.js';
+import { CLError, Status } from '../runtime/errors.js';
+import { nextTurn } from '../runtime/tasks.js';
+
+const { createHash } = builtin('node:crypto');
+const { constants, open } = builtin('node:fs/promises');
+
+/**
+ * @import { DriverFile } from '../build/driver-files.js'
+ * @import { Signatures } from '../build/signatures.js'
+ * @import { Identity } from './identity.js'
+ *
+ * @typedef {object} Target What is kept for one kind of device.
+ * @property {Identity} device
+ * @property {Uint8Array} binary Empty in an entry that only holds what a context's creation compiles.
+ * @property {string} log
+ * @property {Signatures} signatures
+ * @property {DriverFile[]} driverFiles
+ *
+ * @typedef {object} Contents
+ * @property {string} [key] Of a cache entry.
+ * @property {string} name
+ * @property {readonly string[]} options
+ * @property {boolean} linked False for a compiled object or a library.
+ * @property {Target[]} targets
+ */
+
+export const FORMAT_VERSION = 1;
+const MAGIC = Buffer.from('\x89OCLNAPI', 'latin1');
+const At = { VERSION: 8, INDEX_LENGTH: 12, FILE_LENGTH: 16, CHECKSUM: 24, INDEX: 56 };
+const MAX_FILE_BYTES = 2 ** 31 - 1;
+const HASHED_IN_ONE_TURN = 8 << 20;
+
+/** @param {string} name @param {string} problem */
+export const invalidFile = (name, problem) =>
+  new CLError(`${name} ${problem}`, { code: 'CL_INVALID_BINARY', errno: Status.INVALID_BINARY });
+
+/** @param {Buffer} file */
+async function checksumOf(file) {
+  const hash = createHash('sha256').update(file.subarray(0, At.CHECKSUM));
+  for (let at = At.INDEX; at < file.length; at += HASHED_IN_ONE_TURN) {
+    if (at > At.INDEX) await nextTurn();
+    hash.update(file.subarray(at, at + HASHED_IN_ONE_TURN));
+  }
+  return hash.digest();
+}
+
+/** @param {Contents} contents */
+export async function seal({ targets, ...rest }) {
+  /** @type {Uint8Array[]} */
+  const blobs = [];
+  let end = 0;
+  /** @param {Uint8Array} bytes */
+  const place = (bytes) => {
+    blobs.push(bytes);
+    end += bytes.length;
+    return { offset: end - bytes.length, length: bytes.length };
+  };
+  const placed = targets.map((target) => ({
+    ...target,
+    binary: place(target.binary),
+    driverFiles: target.driverFiles.map(({ name, bytes }) => ({ name, ...place(bytes) })),
+  }));
+  const index = Buffer.from(JSON.stringify({ ...rest, targets: placed }));
+  if (At.INDEX + index.length + end > MAX_FILE_BYTES)
+    throw new RangeError('A sealed file can hold at most 2 GiB');
+
+  const file = Buffer.concat([MAGIC, Buffer.alloc(At.INDEX - MAGIC.length), index, ...blobs]);
+  file.writeUInt32LE(FORMAT_VERSION, At.VERSION);
+  file.writeUInt32LE(index.length, At.INDEX_LENGTH);
+  file.writeBigUInt64LE(BigInt(file.length), At.FILE_LENGTH);
+  file.set(await checksumOf(file), At.CHECKSUM);
+  return file;
+}
+
+/** @param {Buffer} start At least the file's first 56 bytes, if it has them. @param {number} size @param {string} name */
+function checkStart(start, size, name) {
+  if (size === 0) throw invalidFile(name, 'is empty');
+  if (!start.subarray(0, MAGIC.length).equals(MAGIC.subarray(0, size))) {
+    throw invalidFile(
+      name,
+      "is not a sealed program file. For a driver's own binary, use createProgramWithBinary",
+    );
+  }
+  if (size < At.INDEX) throw invalidFile(name, `is cut short: it holds only ${size} bytes`);
+  const version = start.readUInt32LE(At.VERSION);
+  if (version !== FORMAT_VERSION) {
+    throw invalidFile(
+      name,
+      `has format version ${version}, and this opencl-napi reads up to ${FORMAT_VERSION}`,
+    );
+  }
+  const claimed = start.readBigUInt64LE(At.FILE_LENGTH);
+  if (claimed !== BigInt(size))
+    throw invalidFile(name, `claims ${claimed} bytes but holds ${size}`);
+  if (size > MAX_FILE_BYTES) throw invalidFile(name, 'is larger than the limit of 2 GiB');
+  const indexLength = start.readUInt32LE(At.INDEX_LENGTH);
+  if (indexLength > size - At.INDEX)
+    throw invalidFile(name, `claims an index of ${indexLength} bytes but holds ${size}`);
+}
+
+/** @param {unknown} holds @param {string} what @returns {asserts holds} */
+function expect(holds, what) {
+  if (!holds) throw new TypeError(`bad ${what}`);
+}
+
+/** @param {any} index @param {Buffer} payload @returns {Contents} */
+function readIndex({ key, name, options, linked, targets }, payload) {
+  /** @param {{ offset: number, length: number }} range */
+  const cut = ({ offset, length }) => {
+    const whole = [offset, length].every((number) => Number.isInteger(number) && number >= 0);
+    expect(whole && offset + length <= payload.length, 'range: it claims more than the file holds');
+    return payload.subarray(offset, offset + length);
+  };
+  /** @param {any} file */
+  const readFile = (file) => {
+    expect(/^(?:[\w-]+\/)*[\w-][\w.-]*$/.test(file.name), 'name of a driver file');
+    return { name: String(file.name), bytes: cut(file) };
+  };
+  /** @param {any} target @returns {Target} */
+  const readTarget = ({ device, binary, log, signatures, driverFiles }) => {
+    expect(
+      Object.values(device).every((text) => typeof text === 'string'),
+      'device',
+    );
+    checkSignatures(signatures);
+    return {
+      device,
+      binary: cut(binary),
+      log: String(log),
+      signatures,
+      driverFiles: driverFiles.map(readFile),
+    };
+  };
+  expect(targets.length > 0, 'list of targets');
+  return {
+    key,
+    name: String(name),
+    options: options.map(String),
+    linked: Boolean(linked),
+    targets: targets.map(readTarget),
+  };
+}
+
+/** Throws CL_INVALID_BINARY unless every byte is as it was sealed. @param {Uint8Array} bytes @param {string} name */
+export async function unseal(bytes, name) {
+  const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  checkStart(file, file.length, name);
+  if (!file.subarray(At.CHECKSUM, At.INDEX).equals(await checksumOf(file))) {
+    throw invalidFile(name, 'is damaged: its checksum does not match');
+  }
+  const payloadAt = At.INDEX + file.readUInt32LE(At.INDEX_LENGTH);
+  try {
+    return readIndex(
+      JSON.parse(file.toString('utf8', At.INDEX, payloadAt)),
+      file.subarray(payloadAt),
+    );
+  } catch (error) {
+    throw invalidFile(name, `has an index that cannot be read (${error})`);
+  }
+}
+
+/** @param {string} path */
+export async function readSealed(path) {
+  // Opening a pipe must not wait for a writer.
+  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const status = await file.stat();
+    if (!status.isFile()) throw invalidFile(path, 'is not a regular file');
+    const { buffer: start } = await file.read(Buffer.alloc(At.INDEX), 0, At.INDEX, 0);
+    checkStart(start, status.size, path);
+    return await unseal(await file.readFile(), path);
+  } finally {
+    await file.close();
+  }
+}

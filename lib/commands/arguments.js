@@ -1,0 +1,140 @@
+// Converts a kernel's arguments. Each parameter's type is resolved once, into a function.
+import { BufferState } from '../objects/buffer.js';
+import { ImageState } from '../objects/image.js';
+import { PipeState } from '../objects/pipe.js';
+import { SamplerState } from '../objects/sampler.js';
+import { checkBytes, describe, isBytes, typeError, withArticle } from '../runtime/checks.js';
+import { scalarOf } from '../runtime/element-types.js';
+import { peekState, stateOf } from '../runtime/resource.js';
+import { LocalMemory, TypedValue, valueTypeNamed, writeValue } from '../runtime/values.js';
+import { QueueState } from './enqueue.js';
+
+/**
+ * @import { Parameter } from '../build/signatures.js'
+ * @import { Scalar } from '../runtime/element-types.js'
+ * @import { State } from '../runtime/resource.js'
+ * @import { ValueType } from '../runtime/values.js'
+ * @import { Packet } from './packet.js'
+ * @typedef {(packet: Packet, value: unknown) => void} Binder
+ */
+
+// As in src/objects/kernel.h.
+const Kind = { VALUE: 0, LOCAL: 1, POINTER: 2, IMAGE: 3, SAMPLER: 4, PIPE: 5, QUEUE: 6 };
+
+/** @param {Packet} packet @param {Uint8Array} bytes */
+function addBytes(packet, bytes) {
+  const offset = packet.add(Kind.VALUE).add(bytes.length).reserve(bytes.length);
+  packet.bytes.set(bytes, offset);
+}
+
+/** @param {ValueType} type @param {string} label @returns {Binder} */
+const valueBinder = (type, label) => (packet, value) => {
+  if (value instanceof TypedValue) {
+    if (value.type === type.name) return addBytes(packet, value.bytes);
+    throw new TypeError(`Expected a ${type.name} for ${label} but received cl.${value.type}()`);
+  }
+  const offset = packet.add(Kind.VALUE).add(type.size).reserve(type.size);
+  writeValue(type, packet.view, offset, value, label);
+};
+
+/** For a struct or a typedef, which the driver names but does not describe. @param {string} label @param {string} why @returns {Binder} */
+const opaqueBinder = (label, why) => (packet, value) => {
+  if (value instanceof TypedValue) return addBytes(packet, value.bytes);
+  if (isBytes(value)) return addBytes(packet, checkBytes(value, label));
+  throw new TypeError(
+    `Expected a typed value such as cl.float(2) or cl.int(2), or a struct's bytes, for ${label} ` +
+      `but received ${describe(value)}: ${why}`,
+  );
+};
+
+/** Bytes can be anything, and halves are mostly kept in 16-bit integers. @param {Scalar} held @param {Scalar} wanted */
+const canHold = (held, wanted) =>
+  held === wanted ||
+  held.size === 1 ||
+  (held.size === wanted.size && !held.isFloat && (!wanted.isFloat || wanted.name === 'half'));
+
+/** @param {Scalar | undefined} element @param {string} label @returns {Binder} */
+function pointerBinder(element, label) {
+  /** @type {unknown} */
+  let acceptedType;
+  return (packet, value) => {
+    if (value === null) return void packet.add(Kind.POINTER).add(0);
+    const { handle, type, kind } = stateOf(value, BufferState, label);
+    if (element && type !== acceptedType) {
+      if (!canHold(scalarOf(type), element)) {
+        throw new TypeError(
+          `Expected a buffer of ${element.name} for ${label} but received ${withArticle(kind)} of ` +
+            `${type?.name}. If that is meant, pass buffer.as(${element.arrayName})`,
+        );
+      }
+      acceptedType = type;
+    }
+    packet.add(Kind.POINTER).add(handle);
+  };
+}
+
+/** @param {string} label @returns {Binder} */
+const localBinder = (label) => (packet, value) => {
+  if (!(value instanceof LocalMemory)) throw typeError('cl.local(byteLength)', label, value);
+  packet.add(Kind.LOCAL).add(value.byteLength);
+};
+
+/** @param {number} kind @param {new (...args: any[]) => State} Class @param {string} label @returns {Binder} */
+const objectBinder = (kind, Class, label) => (packet, value) =>
+  void packet.add(kind).add(stateOf(value, Class, label).handle);
+
+/** @param {Parameter} parameter @param {string} label @returns {Binder} */
+function imageBinder({ type, access }, label) {
+  const shape = /^image(\dd(?:_array|_buffer)?)_t$/.exec(type)?.[1].replace('_', '-');
+  return (packet, value) => {
+    const image = stateOf(value, ImageState, label);
+    if (shape && image.shape !== shape) {
+      throw new TypeError(
+        `Expected a ${shape} Image for ${label} but received a ${image.shape} one`,
+      );
+    }
+    if (access && image.access !== 'readwrite' && image.access !== access) {
+      throw new TypeError(
+        `Expected an Image with '${access}' access for ${label} but it has '${image.access}'`,
+      );
+    }
+    packet.add(Kind.IMAGE).add(image.handle);
+  };
+}
+
+/** @param {Parameter} parameter @param {string} kernelName @returns {Binder} */
+export function binderFor(parameter, kernelName) {
+  const { name, type, addressSpace, access, qualifiers } = parameter;
+  const label = `argument '${name}' (${type}) of ${kernelName}`;
+  if (qualifiers.includes('pipe')) return objectBinder(Kind.PIPE, PipeState, label);
+  if (access || /^image\w+_t$/.test(type)) return imageBinder(parameter, label);
+  if (type === 'sampler_t') return objectBinder(Kind.SAMPLER, SamplerState, label);
+  if (type === 'queue_t') return objectBinder(Kind.QUEUE, QueueState, label);
+  if (addressSpace === 'local') return localBinder(label);
+  if (addressSpace !== 'private')
+    return pointerBinder(valueTypeNamed(type.slice(0, -1))?.scalar, label);
+  const known = valueTypeNamed(type);
+  return known
+    ? valueBinder(known, label)
+    : opaqueBinder(label, `${type} is a typedef or a struct`);
+}
+
+/** For a kernel without a signature, where each argument speaks for itself. @param {number} index @param {string} kernelName @returns {Binder} */
+export function untypedBinder(index, kernelName) {
+  const label = `argument ${index} of ${kernelName}`;
+  /** @type {Record<string, Binder>} */
+  const byKind = {
+    Buffer: pointerBinder(undefined, label),
+    SVMBuffer: pointerBinder(undefined, label),
+    Image: objectBinder(Kind.IMAGE, ImageState, label),
+    Sampler: objectBinder(Kind.SAMPLER, SamplerState, label),
+    Pipe: objectBinder(Kind.PIPE, PipeState, label),
+    CommandQueue: objectBinder(Kind.QUEUE, QueueState, label),
+  };
+  const local = localBinder(label);
+  const opaque = opaqueBinder(label, 'the binary has no signature, unless you give `signatures`');
+  return (packet, value) => {
+    const kind = value === null ? 'Buffer' : (peekState(value)?.kind ?? '');
+    (value instanceof LocalMemory ? local : (byKind[kind] ?? opaque))(packet, value);
+  };
+}

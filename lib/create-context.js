@@ -1,0 +1,43 @@
+import { chooseDevice, loadDrivers } from './drivers.js';
+import { Context, ContextState } from './objects/context.js';
+import { DeviceState } from './objects/device.js';
+import { glPropertyWords } from './objects/gl.js';
+import { checkOptions, listOf } from './runtime/checks.js';
+import { withCallerStack } from './runtime/errors.js';
+import { native, words } from './runtime/native.js';
+import { stateOf } from './runtime/resource.js';
+import { cacheDir } from './runtime/settings.js';
+import { finishOf } from './runtime/tasks.js';
+
+/**
+ * @import { DeviceFilter } from './drivers.js'
+ * @import { Device } from './objects/device.js'
+ * @import { GLContext } from './objects/gl.js'
+ * @typedef {{ device?: Device | readonly Device[] | DeviceFilter, gl?: GLContext }} ContextOptions
+ */
+
+/**
+ * A context on the given devices, or on the best one that a filter allows.
+ * @param {ContextOptions} [options]
+ * @returns {Promise<Context>}
+ */
+export function createContext(options) {
+  return withCallerStack(async () => {
+    const { device, gl } = checkOptions(options, ['device', 'gl']);
+    const properties = glPropertyWords(gl);
+    // The cache's code loads while the drivers do.
+    const [, cache] = await Promise.all([
+      loadDrivers(),
+      cacheDir() && import('./cache/cached-build.js'),
+    ]);
+    const devices =
+      device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
+    const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
+    const create = () =>
+      finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
+    const handle = await (cache && devices.length
+      ? cache.createThroughCache(devices[0], create)
+      : create());
+    return new Context(new ContextState(handle, devices));
+  });
+}

@@ -1,0 +1,277 @@
+// Linear memory: buffers and shared virtual memory.
+import {
+  checkBytes,
+  checkFlag,
+  checkOptions,
+  checkSize,
+  isBytes,
+  rangeError,
+  typeError,
+} from '../runtime/checks.js';
+import { arrayOver, arrayTypeOf, checkArrayType, lengthIn } from '../runtime/element-types.js';
+import { unsupportedError } from '../runtime/errors.js';
+import { native, NO_BYTES, words } from '../runtime/native.js';
+import { stateOf } from '../runtime/resource.js';
+import { checkViewable, hostArrayHandle } from './host-array.js';
+import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
+
+/**
+ * @import { Bytes } from '../runtime/checks.js'
+ * @import { ArrayType } from '../runtime/element-types.js'
+ * @import { Context } from './context.js'
+ * @import { AccessOptions } from './memory.js'
+ *
+ * @typedef {object} StorageOptions
+ * @property {boolean} [uninitialized] Skips clearing it.
+ * @property {boolean} [pinned] Asks for memory that the host can map cheaply.
+ * @property {boolean} [useHostMemory] Uses `data`, which must be a host array, as its storage.
+ * @property {ArrayLike<number | bigint>} [properties] A `cl_mem_properties` list.
+ * @typedef {AccessOptions & StorageOptions} BufferOptions
+ *
+ * @typedef {object} SVMOptions
+ * @property {AccessOptions['access']} [access]
+ * @property {boolean} [fineGrained] The host can use `data` without mapping it.
+ * @property {boolean} [atomics]
+ * @property {number} [alignment] In bytes.
+ * @property {boolean} [uninitialized]
+ */
+/**
+ * @template {ArrayBufferView} T
+ * @typedef {{ type?: ArrayType<T>, length?: number, byteLength?: number }} Shape
+ */
+
+const SHAPE_OPTIONS = ['type', 'length', 'byteLength'];
+const BUFFER_OPTIONS = [
+  'access',
+  'hostAccess',
+  'uninitialized',
+  'pinned',
+  'useHostMemory',
+  'properties',
+];
+const SVM_OPTIONS = ['access', 'fineGrained', 'atomics', 'alignment', 'uninitialized'];
+// As in src/objects/buffer.c.
+const Content = { UNDEFINED: 0, ZERO: 1, COPY: 2, HOST_ARRAY: 3 };
+
+export class BufferState extends MemoryState {
+  static expected = 'Buffer or SVMBuffer';
+
+  /** @type {Buffer<any> | null} */
+  parent = null;
+  byteOffset = 0;
+  /** Over fine-grained shared memory. @type {ArrayBuffer | undefined} */
+  hostView = undefined;
+  /** The object that owns the handle, and each reinterpretation of it. @type {Map<unknown, any> | undefined} */
+  family = undefined;
+
+  shown() {
+    return ['type', 'length', 'byteLength'];
+  }
+
+  release() {
+    super.release();
+    this.hostView = undefined;
+    for (const member of this.family?.values() ?? []) member.release();
+  }
+}
+
+/**
+ * @template {ArrayBufferView} T
+ */
+// prettier-ignore
+class LinearMemory extends Memory {
+  /** The class of its elements, or undefined for plain bytes. */
+  get type() { return /** @type {ArrayType<T> | undefined} */ (stateOf(this, BufferState).type); }
+  get length() { return lengthIn(this.type, this.byteLength); }
+}
+
+/**
+ * @param {LinearMemory<any>} original
+ * @param {unknown} wanted
+ * @param {new (state: BufferState) => object} Class
+ * @returns {any}
+ */
+function reinterpret(original, wanted, Class) {
+  const state = stateOf(original, BufferState);
+  const type = checkArrayType(wanted, 'type');
+  lengthIn(type, state.byteLength, "the buffer's byteLength");
+  const family = (state.family ??= new Map([[state.type, original]]));
+  if (!family.has(type)) {
+    const twin = new BufferState(state.kind, state.handle, state.context, state.byteLength);
+    family.set(type, new Class(Object.assign(twin, state, { type })));
+  }
+  return family.get(type);
+}
+
+/**
+ * @template {ArrayBufferView} [T=Uint8Array]
+ * @extends {LinearMemory<T>}
+ */
+export class Buffer extends LinearMemory {
+  /** The buffer that a sub-buffer is part of. @returns {Buffer<any> | null} */
+  get parent() {
+    return stateOf(this, BufferState).parent;
+  }
+
+  /** Where a sub-buffer starts in its parent. */
+  get byteOffset() {
+    return stateOf(this, BufferState).byteOffset;
+  }
+
+  /**
+   * The same buffer with another element type. Releasing either releases both.
+   * @template {ArrayBufferView} U
+   * @param {ArrayType<U>} type
+   * @returns {Buffer<U>}
+   */
+  as(type) {
+    return reinterpret(this, type, Buffer);
+  }
+
+  /**
+   * @param {{ byteOffset?: number, byteLength?: number } & AccessOptions} [options]
+   * @returns {Buffer<T>}
+   */
+  subBuffer(options) {
+    const given = checkOptions(options, ['byteOffset', 'byteLength', 'access', 'hostAccess']);
+    const whole = stateOf(this, BufferState);
+    const byteOffset = checkSize(given.byteOffset ?? 0, 'byteOffset');
+    const byteLength = checkSize(
+      given.byteLength ?? Math.max(whole.byteLength - byteOffset, 0),
+      'byteLength',
+    );
+    lengthIn(whole.type, byteLength);
+    const rights = checkAccess(given, whole);
+    const handle = native.createSubBuffer(
+      words(whole.handle, rights.flags, byteOffset, byteLength),
+    );
+    const part = new BufferState('Buffer', handle, whole.context, byteLength, whole.type);
+    return new Buffer(Object.assign(part.allow(rights), { parent: this, byteOffset }));
+  }
+}
+
+/**
+ * Memory that has one address on the host and on the devices.
+ * @template {ArrayBufferView} [T=Uint8Array]
+ * @extends {LinearMemory<T>}
+ */
+export class SVMBuffer extends LinearMemory {
+  /** For storing pointers to it in other memory. */
+  get address() {
+    return native.svmAddress(stateOf(this, BufferState).handle);
+  }
+
+  /** The memory itself, if it is fine-grained. It stays valid after a release. @returns {T} */
+  get data() {
+    const state = stateOf(this, BufferState);
+    checkViewable(state.byteLength);
+    state.hostView ??= native.view(state.handle);
+    if (!state.hostView) {
+      throw unsupportedError('This runtime refuses external ArrayBuffers: use queue.map instead');
+    }
+    return arrayOver(state.type, state.hostView);
+  }
+
+  /**
+   * The same memory with another element type. Releasing either releases both.
+   * @template {ArrayBufferView} U
+   * @param {ArrayType<U>} type
+   * @returns {SVMBuffer<U>}
+   */
+  as(type) {
+    return reinterpret(this, type, SVMBuffer);
+  }
+}
+
+/** @param {Shape<any>} shape */
+function checkShape({ type: wanted, length, byteLength }) {
+  const type = wanted === undefined ? undefined : checkArrayType(wanted, 'type');
+  if ((length === undefined) === (byteLength === undefined)) {
+    throw new TypeError('Expected exactly one of the options length and byteLength');
+  }
+  const size =
+    length === undefined
+      ? checkSize(byteLength, 'byteLength')
+      : checkSize(length, 'length') * (type?.BYTES_PER_ELEMENT ?? 1);
+  lengthIn(type, size);
+  return { type, byteLength: size };
+}
+
+/**
+ * @param {number | Bytes | (Shape<any> & BufferOptions)} source
+ * @param {BufferOptions} [options]
+ * @returns {{ type?: ArrayType, byteLength: number, data?: Uint8Array, options: BufferOptions }}
+ */
+function checkSource(source, options) {
+  const given = checkOptions(options, BUFFER_OPTIONS);
+  if (typeof source === 'number')
+    return { byteLength: checkSize(source, 'byteLength'), options: given };
+  if (isBytes(source)) {
+    const data = checkBytes(source, 'data');
+    return { type: arrayTypeOf(source), byteLength: data.length, data, options: given };
+  }
+  if (typeof source !== 'object' || !source || Array.isArray(source)) {
+    throw typeError(
+      'a typed array, an ArrayBuffer, a byte length or { type, length }',
+      'data',
+      source,
+    );
+  }
+  const all = { ...checkOptions(source, [...SHAPE_OPTIONS, ...BUFFER_OPTIONS]), ...given };
+  return { ...checkShape(all), options: all };
+}
+
+/**
+ * @param {Context} context @param {number} contextHandle
+ * @param {number | Bytes | (Shape<any> & BufferOptions)} source
+ * @param {BufferOptions} [moreOptions]
+ * @returns {Buffer<any>}
+ */
+export function createBuffer(context, contextHandle, source, moreOptions) {
+  const { type, byteLength, data, options } = checkSource(source, moreOptions);
+  const rights = checkAccess(options);
+  let content = checkFlag(options.uninitialized, 'uninitialized')
+    ? Content.UNDEFINED
+    : Content.ZERO;
+  if (data) content = Content.COPY;
+  let hostArray = 0;
+  if (checkFlag(options.useHostMemory, 'useHostMemory')) {
+    content = Content.HOST_ARRAY;
+    hostArray = data ? hostArrayHandle(data, context) : 0;
+    if (!hostArray) {
+      throw typeError(
+        "an array from this context's createHostArray(), which nothing can take away,",
+        'useHostMemory',
+        source,
+      );
+    }
+  }
+  const request = [contextHandle, rights.flags, byteLength, content, hostArray];
+  const handle = native.createBuffer(
+    words(...request, ...propertyWords(options.properties)),
+    data ?? NO_BYTES,
+  );
+  return new Buffer(new BufferState('Buffer', handle, context, byteLength, type).allow(rights));
+}
+
+/**
+ * @param {Context} context @param {number} contextHandle
+ * @param {Shape<any> & SVMOptions} options
+ * @returns {SVMBuffer<any>}
+ */
+export function createSVMBuffer(context, contextHandle, options) {
+  const given = checkOptions(options, [...SHAPE_OPTIONS, ...SVM_OPTIONS]);
+  const { type, byteLength } = checkShape(given);
+  const rights = checkAccess(given);
+  const atomics = checkFlag(given.atomics, 'atomics');
+  const fine = checkFlag(given.fineGrained, 'fineGrained') || atomics;
+  const alignment = checkSize(given.alignment ?? 0, 'alignment', 0, 2 ** 30);
+  if (alignment & (alignment - 1)) throw rangeError('a power of two', 'alignment', alignment);
+  const cleared = !checkFlag(given.uninitialized, 'uninitialized');
+  const handle = native.createSVM(
+    words(contextHandle, rights.flags, byteLength, +fine, +atomics, alignment, +cleared),
+  );
+  return new SVMBuffer(
+    new BufferState('SVMBuffer', handle, context, byteLength, type).allow(rights),
+  );
+}

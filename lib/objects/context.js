@@ -1,0 +1,348 @@
+import {
+  binaryInput,
+  builtInInput,
+  checkLinkInputs,
+  ilInput,
+  link,
+  sourceInput,
+} from '../build/inputs.js';
+import { checkRequest, checkSource, COMPILER_OPTIONS, readSource } from '../build/request.js';
+import { checkSignatures } from '../build/signatures.js';
+import { buildSource } from '../build/source-build.js';
+import { builtin } from '../runtime/builtins.js';
+import {
+  checkBytes,
+  checkFlag,
+  checkOptions,
+  checkPath,
+  isBytes,
+  listOf,
+} from '../runtime/checks.js';
+import { withCallerStack } from '../runtime/errors.js';
+import { native } from '../runtime/native.js';
+import { Resource, State, stateOf } from '../runtime/resource.js';
+import { cacheDir } from '../runtime/settings.js';
+import { createBuffer, createSVMBuffer } from './buffer.js';
+import { DeviceState, rootOf } from './device.js';
+import { createUserEvent } from './event.js';
+import { createFromGL } from './gl.js';
+import { createHostArray } from './host-array.js';
+import { createImage, imageFormats } from './image.js';
+import { createPipe } from './pipe.js';
+import { createProgram } from './program.js';
+import { createQueue } from './queue.js';
+import { createSampler } from './sampler.js';
+
+/**
+ * @import { LinkOptions } from '../build/inputs.js'
+ * @import { CompilerOptions } from '../build/request.js'
+ * @import { Signatures } from '../build/signatures.js'
+ * @import { Bytes } from '../runtime/checks.js'
+ * @import { ArrayType, TypedArray } from '../runtime/element-types.js'
+ * @import { Buffer, BufferOptions, Shape, SVMBuffer, SVMOptions } from './buffer.js'
+ * @import { Device } from './device.js'
+ * @import { UserEvent } from './event.js'
+ * @import { GLTextureOptions } from './gl.js'
+ * @import { ChannelType, Image, ImageOptions, ImageShape } from './image.js'
+ * @import { Access } from './memory.js'
+ * @import { Pipe, PipeOptions } from './pipe.js'
+ * @import { Input, Program } from './program.js'
+ * @import { CommandQueue, QueueOptions } from './queue.js'
+ * @import { Sampler, SamplerOptions } from './sampler.js'
+ *
+ * @typedef {CompilerOptions & { cache?: boolean }} CachedBuildOptions
+ */
+
+export class ContextState extends State {
+  /** @type {CommandQueue | undefined} */
+  queue = undefined;
+
+  /** @param {number} handle @param {readonly Device[]} devices */
+  constructor(handle, devices) {
+    super('Context', handle);
+    this.devices = devices;
+  }
+
+  shown() {
+    return ['devices'];
+  }
+
+  release() {
+    super.release();
+    this.queue?.release();
+  }
+
+  /** Some of its devices, or all. @param {Device | readonly Device[] | undefined} given */
+  checkDevices(given) {
+    const devices = given === undefined ? this.devices : listOf(given);
+    for (const device of given === undefined ? [] : devices) {
+      stateOf(device, DeviceState, 'devices');
+      if (!this.devices.includes(device))
+        throw new TypeError("The Device is not one of the context's devices");
+    }
+    if (devices.length === 0) throw new RangeError('Expected at least one device');
+    return devices;
+  }
+}
+
+/** @param {Context} context */
+const handleOf = (context) => stateOf(context, ContextState).handle;
+
+/**
+ * Runs work that needs the context even if the caller releases it meanwhile.
+ * @template T
+ * @param {Context} context @param {(handle: number, devices: readonly Device[]) => Promise<T>} work
+ */
+function holding(context, work) {
+  return withCallerStack(async () => {
+    const { handle, devices } = stateOf(context, ContextState);
+    const held = native.duplicate(handle);
+    try {
+      return await work(held, devices);
+    } finally {
+      native.release(held);
+    }
+  });
+}
+
+/**
+ * @param {Context} context @param {CachedBuildOptions | undefined} options
+ * @param {() => { file?: string, source: string | Promise<string> }} read
+ */
+function build(context, options, read) {
+  return holding(context, async (handle, devices) => {
+    const given = checkOptions(options, [...COMPILER_OPTIONS, 'cache']);
+    const useCache = checkFlag(given.cache ?? true, 'cache') && cacheDir() !== null;
+    const request = checkRequest(given);
+    const { file, source: reading } = read();
+    const source = await reading;
+    const { basename, dirname } = builtin('node:path');
+    if (file) request.includeDirs = [...new Set([dirname(file), ...request.includeDirs])];
+    const order = {
+      context: handle,
+      devices,
+      request,
+      source,
+      fileName: file ? basename(file) : 'source',
+    };
+
+    const input = sourceInput(devices, source, order.fileName);
+    const { program, state } = createProgram(context, handle, devices, input);
+    try {
+      if (useCache)
+        await (await import('../cache/cached-build.js')).buildThroughCache(program, state, order);
+      else state.accept(program, { ...(await buildSource(order)).built, flags: request.flags });
+      return program;
+    } catch (error) {
+      program.release();
+      throw error;
+    }
+  });
+}
+
+/**
+ * @param {Context} context @param {Device | readonly Device[] | undefined} wanted
+ * @param {(devices: readonly Device[]) => Input} makeInput @param {Signatures} [signatures]
+ */
+function unbuilt(context, wanted, makeInput, signatures) {
+  const state = stateOf(context, ContextState);
+  const devices = state.checkDevices(wanted);
+  return createProgram(
+    context,
+    state.handle,
+    devices,
+    makeInput(devices),
+    checkSignatures(signatures),
+  ).program;
+}
+
+/** One or more devices of a platform, and the memory and programs that they share. */
+export class Context extends Resource {
+  /** @returns {Device[]} */
+  get devices() {
+    return [...stateOf(this, ContextState).devices];
+  }
+
+  /** The first of `devices`, which the default queue runs on. @returns {Device} */
+  get device() {
+    return stateOf(this, ContextState).devices[0];
+  }
+
+  get platform() {
+    return rootOf(this.device).platform;
+  }
+
+  /** The default in-order queue. @returns {CommandQueue} */
+  get queue() {
+    const state = stateOf(this, ContextState);
+    return (state.queue ??= this.createQueue());
+  }
+
+  /** @param {QueueOptions} [options] @returns {CommandQueue} */
+  createQueue(options) {
+    return createQueue(this, handleOf(this), this.device, options);
+  }
+
+  /** @returns {UserEvent} */
+  createUserEvent() {
+    return createUserEvent(this, handleOf(this));
+  }
+
+  /**
+   * Builds source, through the cache where there is one.
+   * @param {string} source @param {CachedBuildOptions} [options] @returns {Promise<Program>}
+   */
+  build(source, options) {
+    return build(this, options, () => ({ source: checkSource(source) }));
+  }
+
+  /**
+   * The same for a file, whose folder is searched for includes.
+   * @param {string | URL} path @param {CachedBuildOptions} [options] @returns {Promise<Program>}
+   */
+  buildFile(path, options) {
+    return build(this, options, () => {
+      const file = checkPath(path, 'path');
+      return { file, source: readSource(file) };
+    });
+  }
+
+  /** @param {string} source @param {{ devices?: readonly Device[] }} [options] @returns {Program} */
+  createProgram(source, options) {
+    const { devices } = checkOptions(options, ['devices']);
+    return unbuilt(this, devices, (chosen) => sourceInput(chosen, checkSource(source)));
+  }
+
+  /**
+   * @param {Bytes | readonly Bytes[]} binaries One for all devices, or one for each. They are copied.
+   * @param {{ devices?: readonly Device[], signatures?: Signatures }} [options]
+   * @returns {Program}
+   */
+  createProgramWithBinary(binaries, options) {
+    const { devices, signatures } = checkOptions(options, ['devices', 'signatures']);
+    return unbuilt(this, devices, (chosen) => binaryInput(chosen, binaries), signatures);
+  }
+
+  /** @param {Bytes} il A SPIR-V module. @param {{ signatures?: Signatures }} [options] @returns {Program} */
+  createProgramWithIL(il, options) {
+    const { signatures } = checkOptions(options, ['signatures']);
+    return unbuilt(this, undefined, (chosen) => ilInput(chosen, il), signatures);
+  }
+
+  /**
+   * @param {string | readonly string[]} names
+   * @param {{ devices?: readonly Device[], signatures?: Signatures }} [options]
+   * @returns {Program}
+   */
+  createProgramWithBuiltInKernels(names, options) {
+    const { devices, signatures } = checkOptions(options, ['devices', 'signatures']);
+    return unbuilt(this, devices, (chosen) => builtInInput(chosen, names), signatures);
+  }
+
+  /** @param {readonly Program[]} programs @param {LinkOptions} [options] @returns {Promise<Program>} */
+  link(programs, options) {
+    return holding(this, async (handle) => {
+      const inputs = checkLinkInputs(programs);
+      if (inputs.some(({ context }) => context !== this))
+        throw new TypeError('The Program belongs to another context');
+      const result = await link(handle, inputs, options);
+      const [{ devices, input }] = inputs;
+      const signatures = new Map(inputs.flatMap((one) => [...one.signatures]));
+      const { program, state } = createProgram(
+        this,
+        handle,
+        devices,
+        { origin: input.origin },
+        signatures,
+      );
+      return state.accept(program, result);
+    });
+  }
+
+  /** Opens what `program.save` wrote. @param {string | URL | Bytes} file @returns {Promise<Program>} */
+  loadProgram(file) {
+    return holding(this, async (handle, devices) => {
+      const given = isBytes(file) ? checkBytes(file, 'file').slice() : checkPath(file, 'path');
+      return (await import('../cache/program-file.js')).loadProgram(this, handle, devices, given);
+    });
+  }
+
+  /**
+   * @template {TypedArray} T
+   * @overload
+   * @param {T} data Copied, unless `useHostMemory` is set.
+   * @param {BufferOptions} [options]
+   * @returns {Buffer<T extends Uint8Array ? Uint8Array : T>}
+   */
+  /**
+   * @overload
+   * @param {number | ArrayBufferLike | DataView} bytes A length to zero, or bytes to copy.
+   * @param {BufferOptions} [options]
+   * @returns {Buffer}
+   */
+  /**
+   * @template {ArrayBufferView} [U=Uint8Array]
+   * @overload
+   * @param {Shape<U> & BufferOptions} shape
+   * @returns {Buffer<U>}
+   */
+  /** @param {any} source @param {BufferOptions} [options] @returns {Buffer<any>} */
+  createBuffer(source, options) {
+    return createBuffer(this, handleOf(this), source, options);
+  }
+
+  /**
+   * A zeroed array that transfers use with no copy.
+   * @template {ArrayBufferView} T
+   * @param {ArrayType<T>} type @param {number} length @returns {T}
+   */
+  createHostArray(type, length) {
+    return createHostArray(this, handleOf(this), type, length);
+  }
+
+  /**
+   * @template {ArrayBufferView} [T=Uint8Array]
+   * @param {Shape<T> & SVMOptions} options @returns {SVMBuffer<T>}
+   */
+  createSVMBuffer(options) {
+    return createSVMBuffer(this, handleOf(this), options);
+  }
+
+  /**
+   * @template {ChannelType} [C='unorm-int8']
+   * @param {ImageOptions & { type?: C }} options @returns {Image<C>}
+   */
+  createImage(options) {
+    return createImage(this, handleOf(this), options);
+  }
+
+  /** @param {{ shape?: ImageShape, access?: Access }} [options] */
+  supportedImageFormats(options) {
+    return imageFormats(handleOf(this), options);
+  }
+
+  /** @param {SamplerOptions} [options] @returns {Sampler} */
+  createSampler(options) {
+    return createSampler(this, handleOf(this), options);
+  }
+
+  /** @param {PipeOptions} options @returns {Pipe} */
+  createPipe(options) {
+    return createPipe(this, handleOf(this), options);
+  }
+
+  /** @param {number} id @param {{ access?: Access }} [options] @returns {Buffer} */
+  createFromGLBuffer(id, options) {
+    return createFromGL(this, handleOf(this), 'buffer', id, options);
+  }
+
+  /** @param {number} id @param {GLTextureOptions} [options] @returns {Image} */
+  createFromGLTexture(id, options) {
+    return createFromGL(this, handleOf(this), 'texture', id, options);
+  }
+
+  /** @param {number} id @param {{ access?: Access }} [options] @returns {Image} */
+  createFromGLRenderbuffer(id, options) {
+    return createFromGL(this, handleOf(this), 'renderbuffer', id, options);
+  }
+}

@@ -1,0 +1,225 @@
+import { checkBytes, checkChoice, checkOptions, checkSize } from '../runtime/checks.js';
+import { checkArrayType } from '../runtime/element-types.js';
+import { CLError, driverError, Status } from '../runtime/errors.js';
+import { nameOf, number, queryBytes } from '../runtime/info.js';
+import { native, NO_BYTES, words } from '../runtime/native.js';
+import { info, optionalInfo, stateOf } from '../runtime/resource.js';
+import { BufferState } from './buffer.js';
+import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
+
+/**
+ * @import { Bytes } from '../runtime/checks.js'
+ * @import { Buffer } from './buffer.js'
+ * @import { Context } from './context.js'
+ * @import { Access, AccessOptions } from './memory.js'
+ *
+ * @typedef {keyof typeof ORDERS} ChannelOrder
+ * @typedef {keyof typeof CHANNEL_TYPES} ChannelType
+ * @typedef {keyof typeof SHAPES} ImageShape
+ *
+ * @typedef {object} PixelOptions
+ * @property {number} width
+ * @property {number} [height] Without it, the image is 1D.
+ * @property {number} [depth] With it, the image is 3D.
+ * @property {number} [layers] With it, the image is an array of 1D or 2D images.
+ * @property {ChannelOrder} [order]
+ * @property {ChannelType} [type]
+ * @property {Bytes} [data] Pixels to copy in. Without them it is zeroed.
+ * @property {Buffer<any>} [buffer] A buffer whose bytes are its pixels.
+ * @property {number} [rowPitch] Of `data` or `buffer`, in bytes.
+ * @property {number} [slicePitch]
+ * @property {boolean} [pinned]
+ * @property {ArrayLike<number | bigint>} [properties]
+ * @typedef {PixelOptions & AccessOptions} ImageOptions
+ */
+
+// prettier-ignore
+const ORDERS = {
+  r: 0x10b0, a: 0x10b1, rg: 0x10b2, ra: 0x10b3, rgb: 0x10b4, rgba: 0x10b5, bgra: 0x10b6,
+  argb: 0x10b7, intensity: 0x10b8, luminance: 0x10b9, rx: 0x10ba, rgx: 0x10bb, rgbx: 0x10bc,
+  depth: 0x10bd, srgb: 0x10bf, srgbx: 0x10c0, srgba: 0x10c1, sbgra: 0x10c2, abgr: 0x10c3,
+};
+
+/** The code of each channel type, and the array that reads give. */
+const CHANNEL_TYPES = /** @type {const} */ ({
+  'snorm-int8': [0x10d0, Int8Array],
+  'snorm-int16': [0x10d1, Int16Array],
+  'unorm-int8': [0x10d2, Uint8Array],
+  'unorm-int16': [0x10d3, Uint16Array],
+  'unorm-short-565': [0x10d4, Uint16Array],
+  'unorm-short-555': [0x10d5, Uint16Array],
+  'unorm-int-101010': [0x10d6, Uint32Array],
+  'signed-int8': [0x10d7, Int8Array],
+  'signed-int16': [0x10d8, Int16Array],
+  'signed-int32': [0x10d9, Int32Array],
+  'unsigned-int8': [0x10da, Uint8Array],
+  'unsigned-int16': [0x10db, Uint16Array],
+  'unsigned-int32': [0x10dc, Uint32Array],
+  'half-float': [0x10dd, Uint16Array],
+  float: [0x10de, Float32Array],
+  'unorm-int-101010-2': [0x10e0, Uint32Array],
+});
+
+// prettier-ignore
+const SHAPES = {
+  '2d': 0x10f1, '3d': 0x10f2, '2d-array': 0x10f3, '1d': 0x10f4, '1d-array': 0x10f5, '1d-buffer': 0x10f6,
+};
+
+/** @template {ChannelType} C @typedef {(typeof CHANNEL_TYPES)[C][1]['prototype']} Pixels */
+
+const IMAGE_OPTIONS = [
+  'width',
+  'height',
+  'depth',
+  'layers',
+  'order',
+  'type',
+  'data',
+  'buffer',
+  'rowPitch',
+  'slicePitch',
+  'access',
+  'hostAccess',
+  'pinned',
+  'properties',
+];
+
+/** @param {number} order @param {number} type */
+const decodeFormat = (order, type) => ({
+  order: /** @type {ChannelOrder} */ (nameOf(ORDERS, order)),
+  type: /** @type {ChannelType} */ (
+    Object.entries(CHANNEL_TYPES).find(([, [code]]) => code === type)?.[0]
+  ),
+});
+
+export class ImageState extends MemoryState {
+  static expected = 'Image';
+
+  /** @type {Buffer<any> | null} */
+  buffer = null;
+
+  /** @param {number} handle @param {Context} context */
+  constructor(handle, context) {
+    const { type, extent, pixelSize } = native.imageShape(handle);
+    const [order, channelType] = new Uint32Array(queryBytes(handle, 0x1110));
+    const format = decodeFormat(order, channelType);
+    const arrayType = checkArrayType(CHANNEL_TYPES[format.type]?.[1] ?? Uint8Array, 'type');
+    super('Image', handle, context, extent[0] * extent[1] * extent[2] * pixelSize, arrayType);
+    this.shape = /** @type {ImageShape} */ (nameOf(SHAPES, type));
+    this.extent = extent;
+    this.pixelSize = pixelSize;
+    this.format = format;
+  }
+
+  shown() {
+    return ['shape', 'width', 'height', 'depth', 'layers', 'order', 'type'];
+  }
+}
+
+/** @param {unknown} image @param {Partial<Record<ImageShape, number>>} axes */
+function extentAlong(image, axes) {
+  const { shape, extent } = stateOf(image, ImageState);
+  const axis = axes[shape];
+  return axis === undefined ? undefined : extent[axis];
+}
+
+/** @template {ChannelType} [C=ChannelType] */
+// prettier-ignore
+export class Image extends Memory {
+  get shape() { return stateOf(this, ImageState).shape; }
+  get order() { return stateOf(this, ImageState).format.order; }
+  get type() { return /** @type {C} */ (stateOf(this, ImageState).format.type); }
+  get width() { return stateOf(this, ImageState).extent[0]; }
+  get height() { return extentAlong(this, { '2d': 1, '2d-array': 1, '3d': 1 }); }
+  get depth() { return extentAlong(this, { '3d': 2 }); }
+  get layers() { return extentAlong(this, { '1d-array': 1, '2d-array': 2 }); }
+  /** The buffer whose bytes are its pixels. */
+  get buffer() { return stateOf(this, ImageState).buffer; }
+  /** The bytes in a pixel. */
+  get elementSize() { return stateOf(this, ImageState).pixelSize; }
+  get rowPitch() { return info(this, 0x1112, number); }
+  get slicePitch() { return info(this, 0x1113, number); }
+  get numMipLevels() { return optionalInfo(this, 0x1119, number); }
+  get numSamples() { return optionalInfo(this, 0x111a, number); }
+  get glTextureTarget() { return optionalInfo(this, 0x2004, number); }
+  get glMipmapLevel() { return optionalInfo(this, 0x2005, number); }
+}
+
+/**
+ * @param {number} contextHandle
+ * @param {{ shape?: ImageShape, access?: Access }} [options]
+ */
+export function imageFormats(contextHandle, options) {
+  const { shape = '2d', access } = checkOptions(options, ['shape', 'access']);
+  const request = words(
+    contextHandle,
+    checkAccess({ access }).flags,
+    checkChoice(shape, 'shape', SHAPES),
+  );
+  const codes = new Uint32Array(native.imageFormats(request));
+  return Array.from({ length: codes.length / 2 }, (_, i) =>
+    decodeFormat(codes[2 * i], codes[2 * i + 1]),
+  );
+}
+
+/** @param {Partial<ImageOptions>} options @returns {[ImageShape, ...unknown[]]} */
+function shapeOf({ width, height, depth, layers, buffer }) {
+  if (depth !== undefined && (layers !== undefined || height === undefined)) {
+    throw new TypeError('An image with a depth needs a height, and cannot have layers');
+  }
+  if (depth !== undefined) return ['3d', width, height, depth];
+  if (height !== undefined)
+    return [layers === undefined ? '2d' : '2d-array', width, height, layers ?? 1];
+  if (layers !== undefined) return ['1d-array', width, layers, 1];
+  return [buffer === undefined ? '1d' : '1d-buffer', width, 1, 1];
+}
+
+/** @param {ReturnType<typeof imageFormats>} formats */
+function listFormats(formats) {
+  const orders = [...new Set(formats.map(({ order }) => order))];
+  /** @param {string} order */
+  const typesOf = (order) =>
+    formats.flatMap((format) => (format.order === order ? format.type : []));
+  return orders.map((order) => `\n  ${order}: ${typesOf(order).join(', ')}`).join('');
+}
+
+/**
+ * @param {Context} context @param {number} contextHandle @param {ImageOptions} options
+ * @returns {Image<any>}
+ */
+export function createImage(context, contextHandle, options) {
+  const given = { ...checkOptions(options, IMAGE_OPTIONS) };
+  const { order = 'rgba', type = 'unorm-int8', data, buffer, rowPitch = 0, slicePitch = 0 } = given;
+  if (data !== undefined && buffer !== undefined) {
+    throw new TypeError('Expected at most one of the options data and buffer');
+  }
+  const backing = buffer === undefined ? undefined : stateOf(buffer, BufferState, 'buffer');
+  const rights = checkAccess(given, backing);
+  const [shape, ...extent] = shapeOf(given);
+  const request = words(
+    ...[contextHandle, rights.flags, SHAPES[shape]],
+    ...[checkChoice(order, 'order', ORDERS), checkChoice(type, 'type', CHANNEL_TYPES)[0]],
+    ...extent.map((size, axis) =>
+      checkSize(size, ['width', 'height or layers', 'depth or layers'][axis]),
+    ),
+    ...[backing?.handle ?? 0, Number(data !== undefined)],
+    ...[checkSize(rowPitch, 'rowPitch'), checkSize(slicePitch, 'slicePitch')],
+    ...propertyWords(given.properties),
+  );
+  try {
+    const handle = native.createImage(
+      request,
+      data === undefined ? NO_BYTES : checkBytes(data, 'data'),
+    );
+    return new Image(
+      Object.assign(new ImageState(handle, context).allow(rights), { buffer: buffer ?? null }),
+    );
+  } catch (error) {
+    if (!(error instanceof CLError) || error.errno !== Status.IMAGE_FORMAT_NOT_SUPPORTED)
+      throw error;
+    const supported = listFormats(imageFormats(contextHandle, { shape, access: rights.access }));
+    throw driverError(error.errno, 'clCreateImage', {
+      detail: `there are no ${shape} images of order '${order}' and type '${type}'. Supported:${supported}`,
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import { checkOptions, checkSize } from '../runtime/checks.js';
+import { number } from '../runtime/info.js';
+import { native, words } from '../runtime/native.js';
+import { info } from '../runtime/resource.js';
+import { Memory, MemoryState } from './memory.js';
+
+/**
+ * @import { Context } from './context.js'
+ * @typedef {{ packetSize: number, maxPackets: number }} PipeOptions
+ */
+
+export class PipeState extends MemoryState {
+  static expected = 'Pipe';
+
+  shown() {
+    return ['packetSize', 'maxPackets'];
+  }
+}
+
+/** A queue of packets between kernels. */
+// prettier-ignore
+export class Pipe extends Memory {
+  get packetSize() { return info(this, 0x1120, number); }
+  get maxPackets() { return info(this, 0x1121, number); }
+}
+
+/** @param {Context} context @param {number} contextHandle @param {PipeOptions} options */
+export function createPipe(context, contextHandle, options) {
+  const given = checkOptions(options, ['packetSize', 'maxPackets']);
+  const packetSize = checkSize(given.packetSize, 'packetSize', 1);
+  const maxPackets = checkSize(given.maxPackets, 'maxPackets', 1);
+  const handle = native.createPipe(words(contextHandle, packetSize, maxPackets));
+  const state = new PipeState('Pipe', handle, context, packetSize * maxPackets);
+  return new Pipe(state.allow({ access: 'readwrite', hostAccess: 'none' }));
+}

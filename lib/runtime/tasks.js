@@ -1,0 +1,136 @@
+// Turns the addon's finished tasks into settled promises. Just after an enqueue it polls, which
+// answers a short command soonest; then it sleeps until the addon wakes it.
+import { builtin } from './builtins.js';
+import { arrayGoneError, createError, driverError, Status } from './errors.js';
+import { native } from './native.js';
+import { State } from './resource.js';
+
+// Not the global one, which fake timers replace.
+const { setImmediate } = builtin('node:timers');
+
+const POLL_SECONDS = 150e-6;
+// With more than this in flight, the caller is after throughput, and polling only takes a core.
+const MOST_POLLED = 8;
+
+export const ignore = () => {};
+
+/** @import { Outcome } from './native.js' */
+
+/** Work that ends on another thread. */
+export class Task extends State {
+  /** @type {'pending' | 'complete' | 'failed'} */
+  status = 'pending';
+  /** Another promise will report its failure, so its own need not be handled. */
+  carried = false;
+  /** @type {unknown} */
+  error = undefined;
+  /** @type {(value: any) => void} */
+  resolve = ignore;
+
+  /** @param {number} handle @param {string} [kind] */
+  constructor(handle, kind = 'Task') {
+    super(kind, handle);
+    /** @type {Promise<any>} */
+    this.promise = new Promise((resolve) => (this.resolve = resolve));
+    pending.set(handle, this);
+    watch();
+  }
+
+  /** @param {Outcome | undefined} outcome Undefined after a plain success. */
+  settle(outcome) {
+    if (outcome?.status) this.fail(() => this.errorOf(outcome));
+    else this.succeed(outcome?.value);
+  }
+
+  /** @param {unknown} value */
+  succeed(value) {
+    this.status = 'complete';
+    this.resolve(value);
+  }
+
+  /** @param {Outcome} outcome @returns {unknown} */
+  errorOf({ status, routine }) {
+    return status === Status.HOST_MEMORY_GONE ? arrayGoneError() : driverError(status, routine);
+  }
+
+  /**
+   * The error is made inside a promise chain that ends in this task's promise, so V8 gives it the
+   * stack of the caller who awaits. Capturing a stack at each enqueue would cost more than a launch.
+   * @param {() => unknown} makeError
+   */
+  fail(makeError) {
+    this.status = 'failed';
+    const chainIsLinked = Promise.resolve().then(ignore);
+    this.resolve(
+      chainIsLinked.then(() => {
+        this.error = makeError();
+        if (this.carried) this.promise.catch(ignore);
+        throw this.error;
+      }),
+    );
+  }
+
+  carry() {
+    this.carried = true;
+    if (this.status === 'failed') this.promise.catch(ignore);
+  }
+}
+
+/** @type {Map<number, Task>} */
+const pending = new Map();
+const finished = new Float64Array(1024);
+let scheduled = false;
+let sleeping = false;
+let restartClock = false;
+let pollUntil = 0;
+
+export const pendingTasks = () => [...pending.values()];
+
+/** Looks for finished tasks soon. */
+export function watch() {
+  restartClock = true;
+  schedule();
+}
+
+function schedule() {
+  if (scheduled) return;
+  scheduled = true;
+  setImmediate(() => {
+    scheduled = false;
+    poll();
+  });
+}
+
+function deliver() {
+  const count = native.collect(finished);
+  for (let i = 0; i < count; i++) {
+    const handle = Math.abs(finished[i]);
+    const outcome = finished[i] < 0 ? native.result(handle) : undefined;
+    const task = pending.get(handle);
+    pending.delete(handle);
+    task?.settle(outcome);
+  }
+}
+
+function poll() {
+  deliver();
+  if (pending.size === 0) {
+    if (sleeping) native.sleep(false);
+    sleeping = false;
+    return;
+  }
+  const now = process.uptime();
+  if (restartClock) pollUntil = now + POLL_SECONDS;
+  restartClock = false;
+  if (now < pollUntil && pending.size <= MOST_POLLED) schedule();
+  else if (native.sleep(true)) sleeping = true;
+  else schedule();
+}
+
+native.initialize(createError, poll, Reflect.get(ArrayBuffer.prototype, 'transfer'));
+
+/** The value of a job that the addon has started. @param {number} handle */
+export const finishOf = (handle) => new Task(handle).promise;
+
+/** Lets timers and I/O run. @returns {Promise<void>} */
+export const nextTurn = () => new Promise((resolve) => setImmediate(resolve));

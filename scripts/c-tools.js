@@ -1,0 +1,46 @@
+// Formats and checks the C: `format`, `lint`, or `commands` for compile_commands.json.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { addonSources, C_FLAGS, filesIn, root, run } from './run.js';
+import { needPackages } from './system-packages.js';
+
+const allFiles = ['src', 'test', 'bench'].flatMap((folder) => filesIn(folder, /\.[ch]$/));
+const compiledHere = allFiles.filter((name) => name.endsWith('.c') && !name.includes('os_windows'));
+
+function writeCommands() {
+  const commands = compiledHere.map((file) => ({
+    directory: root,
+    file,
+    arguments: ['cc', ...C_FLAGS, '-c', file],
+  }));
+  writeFileSync(join(root, 'compile_commands.json'), JSON.stringify(commands, null, 2));
+}
+
+/** Linking too shows that nothing but Node-API and Windows itself is needed. */
+function buildForWindows() {
+  const out = 'build/windows';
+  mkdirSync(join(root, out), { recursive: true });
+  const definitions = 'node_modules/node-api-headers/def/node_api.def';
+  run('x86_64-w64-mingw32-dlltool', ['-d', definitions, '-l', `${out}/libnode.a`]);
+  run('x86_64-w64-mingw32-gcc', [
+    ...[...C_FLAGS, '-O1', '-idirafter', '/usr/include', '-shared', '-o', `${out}/opencl.node`],
+    ...[...addonSources('win32'), `${out}/libnode.a`, '-lshell32'],
+  ]);
+}
+
+const ACTIONS = {
+  commands: writeCommands,
+  format() {
+    needPackages('clang-format');
+    run('clang-format', ['-i', ...allFiles]);
+  },
+  lint() {
+    needPackages('clang-format', 'clang-tidy', 'gcc-mingw-w64-x86-64-win32');
+    run('clang-format', ['--dry-run', '--Werror', ...allFiles]);
+    writeCommands();
+    run('clang-tidy', ['--quiet', ...compiledHere], { stdio: ['ignore', 'inherit', 'ignore'] });
+    buildForWindows();
+  },
+};
+
+ACTIONS[process.argv[2]]();
