@@ -10,7 +10,7 @@
 
 // How long an ending thread waits for work that is in the driver. The exit guard covers the rest.
 enum { PROCESS_PATIENCE_MICROSECONDS = 500000, WORKER_PATIENCE_MICROSECONDS = 5000000 };
-enum { MAX_METHODS = 64 };
+enum { RECLAIM_PATIENCE_MICROSECONDS = 30000, MAX_METHODS = 64 };
 
 typedef struct {
   const Method *method;
@@ -44,6 +44,21 @@ static void throw_failure(const Call *failed) {
 
 static napi_value initialize(Call *call);
 
+static bool ran_out_of_memory(const Call *call) {
+  return call->failure == FAILURE_DRIVER && call->status <= CL_MEM_OBJECT_ALLOCATION_FAILURE &&
+         call->status >= CL_OUT_OF_HOST_MEMORY;
+}
+
+// What JS has just released may still be waiting for the reaper. A method that failed has changed
+// nothing, so it can run again.
+static napi_value run_method(Call *call, const Method *method) {
+  napi_value value = method->run(call);
+  if (!ran_out_of_memory(call)) return value;
+  reaper_wait(0, RECLAIM_PATIENCE_MICROSECONDS);
+  call->failure = FAILURE_NONE;
+  return method->run(call);
+}
+
 static napi_value enter(napi_env env, napi_callback_info info) {
   Call call;
   size_t count = MAX_ARGUMENTS;
@@ -59,7 +74,7 @@ static napi_value enter(napi_env env, napi_callback_info info) {
   call.routine = NULL;
 
   bool usable = call.state->inbox || binding->method->run == initialize;
-  napi_value value = usable ? binding->method->run(&call)
+  napi_value value = usable ? run_method(&call, binding->method)
                             : call_fail(&call, FAILURE_TYPE, "The addon is not initialized");
   if (!call.failure) return value;
   throw_failure(&call);

@@ -48,7 +48,8 @@ function specializeFor(sizes) {
       );
     }
     const name = [...size.split(','), 1, 1].slice(0, 3).join('-');
-    return [`${name}-goffs0`, `${name}-goffs0-smallgrid`];
+    // In the other order, PoCL takes the first to cover the second.
+    return [`${name}-goffs0-smallgrid`, `${name}-goffs0`];
   });
   if (variants.length > 0) process.env.POCL_BINARY_SPECIALIZE_WG ??= variants.join(',');
 }

@@ -137,7 +137,11 @@ export class Command extends EventState {
     const { status, routine } = outcome;
     if (status === Status.HOST_MEMORY_GONE) return super.errorOf(outcome);
     const what = `${this.type}${this.label && ` of ${this.label}`}`;
-    if (!this.origin) return driverError(status, routine || what, { detail: `during the ${what}` });
+    if (!this.origin) {
+      // The only command that JS does not know of is the one that zeroes new memory.
+      const detail = routine ? `during the ${what}` : 'clearing new memory for it failed';
+      return driverError(status, routine || `The ${what}`, { detail });
+    }
     const cause = this.origin.error;
     const reason = cause instanceof Error ? cause.message : String(cause);
     return new CLError(`The ${what} was abandoned because something before it failed: ${reason}`, {

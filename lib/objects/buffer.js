@@ -82,7 +82,7 @@ export class BufferState extends MemoryState {
 class LinearMemory extends Memory {
   /** The class of its elements, or undefined for plain bytes. */
   get type() { return /** @type {ArrayType<T> | undefined} */ (stateOf(this, BufferState).type); }
-  get length() { return lengthIn(this.type, this.byteLength); }
+  get length() { return lengthIn(stateOf(this, BufferState).type, this.byteLength); }
 }
 
 /**

@@ -169,7 +169,7 @@ export class Context extends Resource {
   }
 
   get platform() {
-    return rootOf(this.device).platform;
+    return rootOf(stateOf(this, ContextState).devices[0]).platform;
   }
 
   /** The default in-order queue. @returns {CommandQueue} */

@@ -122,7 +122,7 @@ export class Event extends Resource {
    * @param {number} code
    */
   getInfo(code) {
-    const time = this.profile?.[TIME_QUERIES[checkSize(code, 'code') - 0x1280]];
+    const time = stateOf(this, EventState).times?.[TIME_QUERIES[checkSize(code, 'code') - 0x1280]];
     if (time !== undefined) return BigUint64Array.of(time).buffer;
     if (code !== 0x11d3) throw driverError(Status.INVALID_VALUE, 'clGetEventInfo');
     return Int32Array.of({ pending: 3, complete: 0, failed: Status.DEPENDENCY_FAILED }[this.status])

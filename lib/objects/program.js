@@ -218,7 +218,7 @@ export class Program extends Resource {
   }
 
   get binaryType() {
-    if (this.kernelNames.length > 0) return 'executable';
+    if (stateOf(this, ProgramState).kernelNames.length > 0) return 'executable';
     return (
       builtInfo(this, 0x1184, oneOf(BINARY_TYPES), true) ??
       (this.buildStatus === 'success' ? 'executable' : 'none')

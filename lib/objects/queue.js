@@ -76,7 +76,7 @@ export class CommandQueue extends Resource {
 
   /** The bytes in a device-side queue. */
   get size() {
-    return this.onDevice ? info(this, 0x1094, number) : undefined;
+    return stateOf(this, QueueState).traits.onDevice ? info(this, 0x1094, number) : undefined;
   }
 
   /** How many commands have not settled yet. */

@@ -136,6 +136,11 @@ void kernels_load(Program *program, Task *build) {
   }
   task_check(build, status, routine);
   for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++) {
+    // Oclgrind reports success, and gives NULL for a kernel that calls an undefined function.
+    if (!handles[i]) {
+      task_check(build, CL_INVALID_PROGRAM_EXECUTABLE, routine);
+      continue;
+    }
     KernelCode *code = &program->kernels[program->kernel_count++];
     os_mutex_init(&code->lock);
     code->for_queries = handles[i];

@@ -1,0 +1,83 @@
+// A fountain of particles: a buffer of structs, atomics and defines, drawn through a mapped buffer.
+// Mapping a frame like this is also the way to display it where GL sharing is missing.
+// Usage: node examples/particles.js [PARTICLES] [OUTPUT_FOLDER] [WIDTH]
+import assert from 'node:assert/strict';
+import * as cl from 'opencl-napi';
+import { writePng } from './png.js';
+
+const [count = 200_000, folder = 'out', width = 640] = process.argv
+  .slice(2)
+  .map((text) => Number(text) || text);
+const height = width / 2;
+const [FRAMES, STEPS] = [4, 24];
+// Positions are in 1/65536 of the picture's height, so the device and JS agree exactly.
+const [ONE, GRAVITY] = [65536, 60];
+
+const context = await cl.createContext();
+const { queue } = context;
+const program = await context.build(
+  `typedef struct { int x, y, vx, vy; } Particle;
+
+   kernel void advance(global Particle *all) {
+     Particle p = all[get_global_id(0)];
+     for (int i = 0; i < STEPS; i++) {
+       p.x += p.vx;
+       p.y += p.vy -= GRAVITY;
+       if (p.y < 0) { p.y = -p.y; p.vy = -p.vy * 3 / 4; }
+     }
+     all[get_global_id(0)] = p;
+   }
+
+   kernel void splat(global const Particle *all, global uint *density) {
+     Particle p = all[get_global_id(0)];
+     int x = p.x * HEIGHT / ONE, y = p.y * HEIGHT / ONE;
+     if (x >= 0 && x < WIDTH && y < HEIGHT) atomic_inc(&density[(HEIGHT - 1 - y) * WIDTH + x]);
+   }
+
+   kernel void shade(global const uint *density, global uchar4 *frame) {
+     float glow = log1p((float)density[get_global_id(0)]) / 2.5f;
+     frame[get_global_id(0)] = convert_uchar4_sat((float4)(glow * glow * 250, glow * 220, 24 + glow * 420, 255));
+   }`,
+  { defines: { WIDTH: width, HEIGHT: height, ONE, GRAVITY, STEPS } },
+);
+
+// Seven jets, with a spread from a fixed sequence.
+const state = new Int32Array(count * 4);
+for (let i = 0; i < count; i++) {
+  const [along, across] = [(i * 0.7548777) % 1, (i * 0.5698403) % 1];
+  const angle = ((i % 7) - 3) * 0.09 + (across - 0.5) * 0.035;
+  const speed = 1100 + 1650 * Math.sqrt(along);
+  state.set([ONE, 0, Math.sin(angle) * speed, Math.cos(angle) * speed], i * 4);
+}
+const particles = context.createBuffer(state.buffer);
+const density = context.createBuffer({ type: Uint32Array, length: width * height });
+const frame = context.createBuffer(width * height * 4, { pinned: true });
+
+function advanceInJs() {
+  const expected = new Uint32Array(width * height);
+  for (let at = 0; at < state.length; at += 4) {
+    let [x, y, , vy] = state.subarray(at, at + 4);
+    for (let i = 0; i < STEPS; i++) {
+      x += state[at + 2];
+      y += vy -= GRAVITY;
+      if (y < 0) [y, vy] = [-y, Math.trunc((-vy * 3) / 4)];
+    }
+    state.set([x, y, state[at + 2], vy], at);
+    const [column, row] = [x, y].map((position) => Math.trunc((position * height) / ONE));
+    if (column >= 0 && column < width && row < height)
+      expected[(height - 1 - row) * width + column]++;
+  }
+  return expected;
+}
+
+for (let index = 0; index < FRAMES; index++) {
+  queue.run(program.kernel('advance'), { global: count, args: [particles] });
+  queue.fill(density, 0);
+  queue.run(program.kernel('splat'), { global: count, args: [particles, density] });
+  queue.run(program.kernel('shade'), { global: width * height, args: [density, frame] });
+  const { data, unmap } = await queue.map(frame, { mode: 'read' });
+  writePng(`${folder}/particles-${index}.png`, { width, height, data });
+  unmap();
+  assert.deepEqual(await queue.read(density), advanceInJs());
+}
+console.log('Every frame matches plain JS.');

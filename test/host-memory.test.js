@@ -1,0 +1,152 @@
+// Nothing that JS does to an array can make it, or the driver, reach freed memory.
+import { faulty } from './support/faulty.js';
+import { inChild } from './support/processes.js';
+
+/** Runs on the device under test, and on one that needs pinned staging. */
+function scenario(title, action) {
+  it(title, async () => {
+    await Promise.all([inChild(action), inChild(action, { env: faulty({ discrete: true }) })]);
+  });
+}
+
+describe('host memory', () => {
+  scenario(
+    'gives right data or a rejection when an array is taken away in flight',
+    async (tools) => {
+      const { assert, assertSameBytes, detach, noise, MiB, sleep } = tools;
+      const { context, queue } = await tools.setUp();
+      const thefts = [
+        detach,
+        (array) => array.buffer.resize(0),
+        (array) => array.buffer.resize(8),
+        (array) => (array.buffer.transfer ? array.buffer.transfer(1) : detach(array)),
+      ];
+      const outcomes = new Set();
+      for (const size of [4096, 26 * MiB]) {
+        const data = noise(size);
+        const buffer = context.createBuffer(data);
+        for (const [index, steal] of thefts.entries()) {
+          for (const direction of ['read', 'write']) {
+            const array = new Uint8Array(new ArrayBuffer(size, { maxByteLength: size }));
+            array.set(data);
+            const transfer =
+              direction === 'read'
+                ? queue.read(buffer, { into: array })
+                : queue.write(buffer, array);
+            const outcome = transfer.catch((error) => error);
+            // Early, or between two pieces.
+            if (index % 2 && size > MiB) await sleep(2);
+            const finished = transfer.event.status === 'complete';
+            steal(array);
+            const result = await outcome;
+            if (result instanceof Error)
+              assert.match(`${result}`, /^TypeError: The array was detached/);
+            else if (direction === 'write') assertSameBytes(await queue.read(buffer), data);
+            else assert.ok(finished, 'a read into a lost array resolved');
+            outcomes.add(result instanceof Error);
+            if (result instanceof Error) await queue.write(buffer, data);
+          }
+        }
+      }
+      assert.equal(outcomes.size, 2);
+    },
+  );
+
+  scenario(
+    'keeps arrays that were dropped, and shared ones',
+    async ({ setUp, assertSameBytes, collectGarbage, noise, MiB }) => {
+      const { context, queue } = await setUp();
+      for (const size of [4096, 9 * MiB]) {
+        const hostCopy = () => {
+          const array = context.createHostArray(Uint8Array, size);
+          array.set(noise(size));
+          return array;
+        };
+        for (const make of [() => noise(size), hostCopy]) {
+          const buffer = context.createBuffer(size);
+          const gate = context.createUserEvent();
+          queue.write(buffer, make(), { waitFor: gate });
+          const read = queue.read(buffer, { into: new Uint8Array(new SharedArrayBuffer(size)) });
+          await collectGarbage();
+          gate.complete();
+          assertSameBytes(await read, noise(size));
+        }
+      }
+    },
+  );
+
+  scenario(
+    'keeps a mapping valid while anything can reach it',
+    async ({ setUp, assert, collectGarbage, throws, MiB }) => {
+      const { context, queue } = await setUp();
+      const mapped = async () => {
+        const other = context.createQueue();
+        const buffer = context.createBuffer(new Uint8Array(4 * MiB).fill(7));
+        const mapping = await other.map(buffer);
+        buffer.release();
+        other.release();
+        return mapping;
+      };
+      const { data: forgotten } = await mapped();
+      const late = await mapped();
+      const kept = [forgotten];
+      if (ArrayBuffer.prototype.transfer) {
+        const { markAsUntransferable } = await import('node:worker_threads');
+        const [moved, marked] = [await mapped(), await mapped()];
+        kept.push(new Uint8Array(moved.data.buffer.transfer()));
+        throws(moved.unmap, TypeError, /stays mapped/);
+        markAsUntransferable(marked.data.buffer);
+        try {
+          await marked.unmap();
+        } catch (error) {
+          assert.match(error.message, /stays mapped/);
+          kept.push(marked.data);
+        }
+      }
+      await collectGarbage();
+      await queue.fill(context.createBuffer(16 * MiB), 1);
+      for (const array of [...kept, late.data]) assert.deepEqual([array[0], array.at(-1)], [7, 7]);
+      await late.unmap();
+      assert.equal(late.data.length, 0);
+      globalThis.kept = kept;
+    },
+  );
+
+  it('keeps a host array that a worker sent away before it ended', async () => {
+    await inChild(
+      async ({ assert, startWorker, once, collectGarbage }) => {
+        const worker = startWorker(async ({ cl, parentPort, MiB }) => {
+          const array = (await cl.createContext()).createHostArray(Uint8Array, 40 * MiB).fill(7);
+          const moved = array.buffer.transfer?.() ?? array.buffer.slice(0);
+          parentPort.postMessage(moved, [moved]);
+        });
+        const [[buffer]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')]);
+        await collectGarbage();
+        assert.ok(new Uint8Array(buffer).every((byte) => byte === 7));
+      },
+      { abrupt: true },
+    );
+  });
+
+  it('maps by copy where external buffers are refused', async () => {
+    await inChild(
+      async ({ setUp, assert, range }) => {
+        const { context, queue } = await setUp();
+        const buffer = context.createBuffer(range(3));
+        const { data, unmap } = await queue.map(buffer);
+        assert.deepEqual([data, globalThis.refusedViews], [range(3), 1]);
+        data[1] = 9;
+        unmap();
+        assert.equal(data.length, 0);
+        const into = context.createHostArray(Int32Array, 3);
+        assert.deepEqual([...(await queue.read(buffer, { into }))], [0, 9, 2]);
+      },
+      {
+        nodeFlags: [
+          '--import',
+          new URL('support/refuse-external-buffers.js', import.meta.url).href,
+        ],
+      },
+    );
+  });
+});

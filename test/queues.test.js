@@ -1,0 +1,284 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { faulty, driverLog } from './support/faulty.js';
+import { inChild, startScenario } from './support/processes.js';
+import { skipUnless, useShared } from './support/shared.js';
+import { ABANDONED, assert, cl, MiB, range, rejects, sleep, throws } from './support/tools.js';
+
+describe('queues and events', () => {
+  const t = useShared();
+  const add = (queue, x, amount, waitFor) =>
+    queue.run(t.add, { global: 1, args: [x, amount], waitFor });
+  const valueOf = async (x, queue = t.queue) => (await queue.read(x))[0];
+
+  it('gives real promises with events, and keeps order without awaits', async () => {
+    const x = t.context.createBuffer(range(1));
+    const order = [];
+    const launches = Array.from({ length: 1000 }, (_, i) => add(t.queue, x, i));
+    launches.forEach((launch, i) => launch.then(() => order.push(i)));
+    const { event } = launches[0];
+    assert.equal(launches[0].constructor, Promise);
+    assert.ok(event instanceof cl.Event);
+    assert.deepEqual(
+      [event.commandType, event.status, event.queue, event.context],
+      ['run', 'pending', t.queue, t.context],
+    );
+    assert.equal(await valueOf(x), 499500);
+    assert.deepEqual(
+      [event.status, event.profile, order],
+      ['complete', undefined, [...range(1000)]],
+    );
+  });
+
+  it('waits for user events and for other queues', async () => {
+    const x = t.context.createBuffer(range(1));
+    const other = t.context.createQueue();
+    const gate = t.context.createUserEvent();
+    const first = add(t.queue, x, 1, [gate]);
+    const second = other.read(x, { waitFor: [first, first.event] });
+    await sleep(30);
+    assert.deepEqual(
+      [gate.status, first.event.status, second.event.status],
+      Array(3).fill('pending'),
+    );
+    gate.complete();
+    assert.equal(gate.status, 'complete');
+    assert.deepEqual([...(await second)], [1]);
+    await Promise.all([gate.wait(), other.marker({ waitFor: [gate, first] })]);
+    throws(() => gate.fail(), TypeError, /already complete/);
+    throws(
+      () => other.marker({ waitFor: Promise.resolve() }),
+      TypeError,
+      /Events, or the promises/,
+    );
+  });
+
+  it('lets commands overtake on an out-of-order queue, up to a barrier', async function () {
+    skipUnless(this, t.context.device.queueProperties.has('out-of-order'));
+    const queue = t.context.createQueue({ outOfOrder: true });
+    const [x, y] = [range(1), range(1)].map((data) => t.context.createBuffer(data));
+    const gate = t.context.createUserEvent();
+    add(queue, x, 1, gate);
+    const quick = add(queue, y, 2);
+    await queue.marker({ waitFor: quick });
+    const finished = queue.finish();
+    assert.equal(await valueOf(y, queue), 2);
+    queue.barrier();
+    const behind = queue.read(x);
+    await sleep(30);
+    assert.deepEqual([finished.event.status, behind.event.status], ['pending', 'pending']);
+    gate.complete();
+    assert.deepEqual([...(await behind)], [1]);
+    assert.equal(finished.event.status, 'complete');
+  });
+
+  it('profiles commands', async () => {
+    const queue = t.context.createQueue({ profiling: true });
+    const x = t.context.createBuffer({ type: Int32Array, byteLength: 9 * MiB });
+    const commands = [
+      add(queue, x, 1),
+      queue.read(x, { byteLength: 4 }),
+      queue.read(x),
+      queue.marker(),
+    ];
+    await Promise.all(commands);
+    for (const { event } of commands.slice(0, 3)) {
+      const { queued, submit, start, end, duration } = event.profile;
+      assert.ok(queued <= submit && start <= end, event.commandType);
+      assert.equal(duration, Number(end - start));
+      assert.equal(new BigUint64Array(event.getInfo(0x1283))[0], end);
+    }
+    assert.ok(commands[0].event.profile.duration > 0);
+    assert.ok(commands[0].event.profile.end <= commands[1].event.profile.end);
+  });
+
+  it('says when there is room for more', async () => {
+    const queue = t.context.createQueue({ highWaterMark: 4 });
+    const gate = t.context.createUserEvent();
+    await queue.ready;
+    for (let i = 0; i < 4; i++) queue.marker({ waitFor: gate });
+    assert.equal(await Promise.race([queue.ready, sleep(30, 'full')]), 'full');
+    assert.equal(queue.pending, 4);
+    gate.complete();
+    await queue.ready;
+    assert.ok(queue.pending <= 2);
+  });
+
+  it('keeps AsyncLocalStorage context across awaits', async () => {
+    const storage = new AsyncLocalStorage();
+    const x = t.context.createBuffer(range(1));
+    const request = (id) =>
+      storage.run(id, async () => {
+        await add(t.queue, x, 1);
+        await t.program.getBinaries();
+        return storage.getStore();
+      });
+    assert.deepEqual(await Promise.all(['a', 'b'].map(request)), ['a', 'b']);
+  });
+
+  describe('after a failure', () => {
+    for (const [how, fail, message] of [
+      ['failed', (gate) => gate.fail(new Error('why')), /user event was failed/],
+      ['released', (gate) => gate.release(), /released before it was set/],
+    ]) {
+      it(`rejects all that waits for a ${how} user event, then takes new work`, async () => {
+        const x = t.context.createBuffer(range(1));
+        const other = t.context.createQueue();
+        const [gate, never] = [t.context.createUserEvent(), t.context.createUserEvent()];
+        const before = add(t.queue, x, 1);
+        const waiting = add(t.queue, x, 10, gate);
+        const doomed = [
+          waiting,
+          add(t.queue, x, 100, never),
+          t.queue.write(t.context.createBuffer(9 * MiB), new Uint8Array(9 * MiB)),
+          other.read(x, { waitFor: waiting }),
+        ];
+        fail(gate);
+        await Promise.all([
+          before,
+          ...doomed.map((command) => rejects(command, ABANDONED, message)),
+        ]);
+        assert.equal(waiting.event.status, 'failed');
+        assert.equal(
+          (await waiting.catch((error) => error)).cause.code,
+          'OPENCL_USER_EVENT_FAILED',
+        );
+        await rejects(add(other, x, 1000, waiting), ABANDONED, message);
+        assert.equal(await valueOf(x), 1);
+        never.release();
+      });
+    }
+
+    it('gives the error the stack of the caller who awaits', async () => {
+      const gate = t.context.createUserEvent();
+      gate.fail();
+      const patientCaller = async () => void (await t.queue.marker({ waitFor: gate }));
+      assert.match(
+        (await patientCaller().catch((error) => error)).stack,
+        /patientCaller .*queues\.test\.js/,
+      );
+    });
+
+    it('rejects for a user event that is collected, or that nothing is left to set', async () => {
+      const messages = await inChild(async ({ setUp, collectGarbage }) => {
+        const { context, queue } = await setUp();
+        const collected = queue
+          .marker({ waitFor: context.createUserEvent() })
+          .catch(({ message }) => message);
+        await collectGarbage();
+        const kept = (globalThis.kept = context.createUserEvent());
+        return [
+          await collected,
+          await queue.marker({ waitFor: kept }).catch(({ message }) => message),
+        ];
+      });
+      assert.match(messages[0], /was collected/);
+      assert.match(messages[1], /was never set/);
+    });
+
+    it('raises one unhandledRejection, unless a later promise carries it', async () => {
+      const counts = await inChild(async ({ setUp, sleep }) => {
+        const { context, queue } = await setUp();
+        let unhandled = 0;
+        process.on('unhandledRejection', () => unhandled++);
+        const seen = [];
+        for (const last of [
+          () => queue.marker(),
+          (first) => context.createQueue().marker({ waitFor: first }),
+        ]) {
+          for (const handled of [true, false]) {
+            const gate = context.createUserEvent();
+            const promise = last(queue.marker({ waitFor: gate }));
+            if (handled) promise.catch(() => {});
+            gate.fail();
+            while (promise.event.status === 'pending') await sleep(5);
+            await sleep(5);
+            seen.push(unhandled);
+          }
+        }
+        return seen;
+      });
+      assert.deepEqual(counts, [0, 1, 1, 2]);
+    });
+
+    it('ends a script whose failure nobody awaited', async () => {
+      const { code, stderr } = await startScenario(
+        async ({ setUp }) => {
+          const { context, queue } = await setUp();
+          queue.marker({ waitFor: context.createUserEvent() });
+        },
+        { abrupt: true },
+      );
+      assert.equal(code, 1);
+      assert.match(stderr, /user event was (never set|collected)/);
+    });
+
+    for (const fault of ['refused-offset', 'failing-offset']) {
+      it(`has the true status with the fault ${fault}, although callbacks are lost`, async () => {
+        const { log, lines } = driverLog();
+        const outcomes = await inChild(
+          async (tools) => {
+            const shared = await tools.setUp();
+            const { context, queue, add } = shared;
+            const x = context.createBuffer(tools.range(8));
+            const launch = (offset) => queue.run(add, { global: 1, offset, args: [x, 1] });
+            const long = await tools.longKernel(shared, 50);
+            const settled = await Promise.allSettled([long(), launch(7), launch(0), queue.read(x)]);
+            await launch(1);
+            return settled.map(
+              ({ reason }) =>
+                reason && [reason.code, reason.routine, reason.message.includes('of add')],
+            );
+          },
+          { env: faulty({ [fault]: 7, 'lose-callbacks': true, log }) },
+        );
+        const blame = ['clEnqueueNDRangeKernel', true];
+        assert.deepEqual(outcomes, [
+          null,
+          ['CL_OUT_OF_RESOURCES', ...blame],
+          [ABANDONED, ...blame],
+          [ABANDONED, ...blame],
+        ]);
+        assert.ok(lines().includes('lost callback'));
+      });
+    }
+
+    it('never hands out memory that it failed to clear', async () => {
+      await inChild(
+        async ({ setUp, rejects, assertSameBytes, ABANDONED, MiB }) => {
+          const { context, queue } = await setUp();
+          const buffer = context.createBuffer(MiB);
+          await rejects(queue.read(buffer), ABANDONED, /clearing/);
+          assertSameBytes(await queue.read(buffer), new Uint8Array(MiB));
+        },
+        { env: faulty({ 'failing-fills': 1 }) },
+      );
+    });
+
+    it('tells launches that shared an event from the one that was refused', async () => {
+      const { log, lines } = driverLog();
+      const { statuses, sum } = await inChild(
+        async ({ cl, range }) => {
+          const context = await cl.createContext();
+          const { queue } = context;
+          const count = (
+            await context.build('kernel void count(global int *x) { x[0]++; }')
+          ).kernel('count');
+          const x = context.createBuffer(range(1));
+          await queue.run(count, { global: 1, args: [x] });
+          const launches = Array.from({ length: 5000 }, (_, i) =>
+            queue.run(count, { global: 1, offset: i === 4500 ? 7 : 0, args: [x] }),
+          );
+          const settled = await Promise.allSettled(launches);
+          const failed = settled.filter(({ reason }) => reason).length;
+          return {
+            statuses: [settled.findIndex(({ reason }) => reason), failed],
+            sum: (await queue.read(x))[0],
+          };
+        },
+        { env: faulty({ platform: 'NVIDIA CUDA', 'refused-offset': 7, log }) },
+      );
+      assert.deepEqual([statuses, sum], [[4500, 500], 4501]);
+      assert.ok(lines().includes('source'));
+    });
+  });
+});

@@ -1,0 +1,78 @@
+// Builds the faulty driver, and gives the variables that make a process use it.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { C_FLAGS } from '../../scripts/run.js';
+import { projectPath, tempFolder } from './processes.js';
+
+function compile(output, ...names) {
+  const sources = names.map((name) => projectPath(`test/faulty-driver/${name}.c`));
+  execFileSync('cc', [...C_FLAGS, '-shared', '-fPIC', '-o', output, ...sources, '-ldl'], {
+    env: { ...process.env, LD_PRELOAD: '' },
+  });
+}
+
+/** The PoCL under test, or else the system's. */
+function poclLibrary() {
+  const files = [process.env.OCL_ICD_VENDORS, '/etc/OpenCL/vendors'].map(
+    (folder) => `${folder}/pocl.icd`,
+  );
+  return process.env.FAULTY_REAL_DRIVER ?? readFileSync(files.find(existsSync), 'utf8').trim();
+}
+
+let built;
+function build() {
+  const folder = tempFolder();
+  compile(join(folder, 'faulty.so'), 'icd', 'claims', 'failures', 'stand_ins', 'counting');
+  compile(join(folder, 'old-loader.so'), 'old_loader');
+  writeFileSync(join(folder, 'faulty.icd'), join(folder, 'faulty.so'));
+  return { folder, pocl: poclLibrary() };
+}
+
+/** The variables for only the drivers whose .icd files are in a folder. */
+export const driversIn = (folder) => ({
+  OCL_ICD_VENDORS: folder,
+  OCL_ICD_FILENAMES: undefined,
+  NODE_OPENCL_DEVICE: undefined,
+});
+
+/**
+ * Every process that uses it also fails if a driver object is not released by its end.
+ * @param {object} faults
+ * - `version`: claims '1.1' or '1.2', and has no newer entry points or queries
+ * - `holes`: entry points to leave null
+ * - `platform`, `driver`: another platform name or driver version
+ * - `last-type`: the type bits of the last device
+ * - `no-devices`, `no-compiler`, `discrete` (memory of its own)
+ * - `no-argument-info`: for binaries
+ * - `refuse-binaries`, `load-ms`: how long loading a binary takes
+ * - `memory`: the bytes that buffers may have in all
+ * - `refused-offset`, `failing-offset`: a launch with this offset is refused, or fails later
+ * - `failing-fills`: so many fills fail
+ * - `lose-callbacks`
+ * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
+ * - `portable`: a device with a fixed name, whose binaries are their source
+ * - `log`: a file for a line about each call of interest
+ */
+export function faulty(faults = {}) {
+  built ??= build();
+  const list = Object.entries(faults).map(([name, value]) =>
+    value === true ? name : `${name}=${value}`,
+  );
+  return {
+    ...driversIn(built.folder),
+    FAULTY_REAL_DRIVER: built.pocl,
+    FAULTY: ['count', ...list].join(';'),
+    TEST_KERNELS: process.env.TEST_FAULTY_KERNELS,
+  };
+}
+
+export const oldLoader = () => ({
+  NODE_OPENCL_LIBRARY: join((built ??= build()).folder, 'old-loader.so'),
+});
+
+/** A file for the `log` fault, and a function that reads its lines. */
+export function driverLog() {
+  const log = join(tempFolder({ log: '' }), 'log');
+  return { log, lines: () => readFileSync(log, 'utf8').split('\n').filter(Boolean) };
+}
