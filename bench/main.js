@@ -1,0 +1,116 @@
+// Runs the same work through this package, C and PyOpenCL, in turn, and compares them.
+// Usage: npm run bench -- [--json] [--chart FILE.svg] [--rounds N] [--only work|start|overheads]
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import * as cl from 'opencl-napi';
+import { C_FLAGS, root, succeeds } from '../scripts/run.js';
+import { drawChart } from './chart.js';
+import { formatReport, withRatios } from './report.js';
+import { summarize } from './statistics.js';
+
+const { values: flags } = parseArgs({
+  options: {
+    json: { type: 'boolean' },
+    chart: { type: 'string' },
+    rounds: { type: 'string', default: '5' },
+    only: { type: 'string' },
+  },
+});
+const rounds = Number(flags.rounds);
+const context = await cl.createContext();
+const { device } = context;
+context.release();
+
+const scratch = mkdtempSync(join(tmpdir(), 'opencl-napi-bench-'));
+const newFolder = () => mkdtempSync(join(scratch, 'f'));
+const reference = join(scratch, 'reference');
+const node = (script) => [process.execPath, join(root, 'bench', script)];
+
+/** Everything that a program prints as JSON, merged. */
+function resultOf([command, ...args], env = {}) {
+  const options = { cwd: root, encoding: 'utf8', env: { ...process.env, NODE_OPENCL_CACHE_DIR: '', ...env } };
+  return Object.assign(...execFileSync(command, args, options).trim().split('\n').map(JSON.parse));
+}
+
+/** Runs the contenders in turn, round after round, and summarizes each of their figures. */
+function compare(title, contenders) {
+  const results = Object.keys(contenders).map(() => []);
+  for (let round = 1; round <= rounds; round++) {
+    console.error(`${title}: round ${round} of ${rounds}`);
+    Object.values(contenders).forEach((run, index) => results[index].push(run()));
+  }
+  const figuresOf = (runs) => Object.keys(runs[0]).map((name) => [name, summarize(runs.map((one) => one[name]))]);
+  return Object.fromEntries(Object.keys(contenders).map((name, index) => [name, Object.fromEntries(figuresOf(results[index]))]));
+}
+
+function measureWork() {
+  const python = ['python3', '/usr/bin/python3'].find((name) => succeeds(name, ['-c', 'import pyopencl']));
+  return compare('Work', {
+    c: () => resultOf([reference, device.name]),
+    ours: () => resultOf(node('work.js')),
+    ...(python && { pyopencl: () => resultOf([python, 'bench/reference.py', device.name]) }),
+  });
+}
+
+/** Root can write anywhere, so it gets a read-only mount. */
+function withoutWriting(volume, run) {
+  const mount = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"';
+  if (process.getuid() === 0) return run(['unshare', '-m', 'sh', '-c', mount, volume]);
+  const setModes = (mode) => readdirSync(volume).forEach((name) => chmodSync(join(volume, name), mode));
+  setModes(0o555);
+  try {
+    return run([]);
+  } finally {
+    setModes(0o755);
+  }
+}
+
+function measureStart() {
+  const freshHome = () => {
+    const home = newFolder();
+    return { HOME: home, XDG_CACHE_HOME: home, TMPDIR: home };
+  };
+  const checked = ({ result, ms, kernelMs }) => {
+    assert.ok(Math.abs(result - 1.07669) < 1e-4, `${result} is wrong`);
+    return kernelMs ? { ms, kernelMs } : { ms };
+  };
+  let volume;
+  const start = (origin, prefix = []) => {
+    const outcome = resultOf([...prefix, ...node('start.js')], { ...freshHome(), NODE_OPENCL_CACHE_DIR: volume });
+    assert.equal(outcome.origin, origin);
+    return checked(outcome);
+  };
+  const warmHome = freshHome();
+  const c = () => checked(resultOf([reference, device.name, 'bench/ten-kernels.cl', join(scratch, 'binary')], warmHome));
+  c();
+  const canProtect = process.getuid() !== 0 || succeeds('unshare', ['-m', 'true']);
+  return compare('Start', {
+    first: () => ((volume = newFolder()), start('source')),
+    ...(canProtect && { readOnly: () => withoutWriting(volume, (prefix) => start('cache', prefix)) }),
+    second: () => start('cache'),
+    c,
+  });
+}
+
+const measureOverheads = () => compare('Overheads', { ours: () => resultOf(node('overheads.js'), { NODE_OPENCL_CACHE_DIR: newFolder() }) }).ours;
+
+try {
+  execFileSync('cc', [...C_FLAGS, '-O2', '-o', reference, 'bench/reference.c', '-l:libOpenCL.so.1'], { cwd: root });
+  const report = {
+    device: `${device.name} (${device.platform.name} ${device.driverVersion})`,
+    type: device.type,
+    host: `${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`,
+    rounds,
+  };
+  for (const [name, measure] of Object.entries({ work: measureWork, start: measureStart, overheads: measureOverheads })) {
+    if (!flags.only || flags.only === name) report[name] = measure();
+  }
+  if (flags.chart && report.work) writeFileSync(flags.chart, drawChart(report));
+  console.log(flags.json ? JSON.stringify(withRatios(report), null, 2) : formatReport(report));
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}

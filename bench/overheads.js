@@ -1,0 +1,82 @@
+// What has no counterpart in C: loading, waiting, and the cost of many things at once.
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { copyFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { median } from './statistics.js';
+
+const loadStart = process.hrtime.bigint();
+const cl = await import('opencl-napi');
+const loadMs = Number(process.hrtime.bigint() - loadStart) / 1e6;
+
+const SOURCE = `
+  kernel void add(global int *x, int n) { x[0] += n; }
+  kernel void spin(global float *x, uint rounds) { float v = *x; while (rounds--) v = v * 0.999f + 1; *x = v; }`;
+const context = await cl.createContext();
+const { queue } = context;
+const program = await context.build(SOURCE);
+const x = context.createBuffer(4);
+const run = (name, value, waitFor) => queue.run(program.kernel(name), { global: 1, args: [x, value], waitFor });
+await Promise.all([run('spin', 1), run('add', 1)]);
+await cl.cache.flush();
+
+async function timeOf(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+async function medianTimeOf(work) {
+  const times = [];
+  for (let round = 0; round < 5; round++) times.push(await timeOf(work));
+  return median(times);
+}
+
+const roundsInASecond = Math.round((2e7 * 1000) / (await timeOf(() => run('spin', 2e7))));
+await cl.cache.flush();
+const before = performance.eventLoopUtilization();
+await run('spin', Math.min(roundsInASecond, 2 ** 32 - 1));
+const waitingPercent = performance.eventLoopUtilization(before).utilization * 100;
+
+// The same number of commands in all, so that only how many are in flight differs.
+const inFlight = (count) =>
+  medianTimeOf(async () => {
+    queue.fill(x, 0);
+    for (let done = 0; done < 20_000; done += count) {
+      const gate = context.createUserEvent();
+      for (let i = 0; i < count; i++) run('add', 1, i ? undefined : gate);
+      gate.complete();
+      await queue.finish();
+    }
+    assert.equal((await queue.read(x.as(Int32Array)))[0], 20_000);
+  });
+
+const live = [];
+function withLiveObjects(count) {
+  while (live.length < count) live.push(context.createBuffer(16));
+  return medianTimeOf(() => {
+    for (let i = 0; i < 20_000; i++) context.createBuffer(16).release();
+  });
+}
+
+const { path } = (await cl.cache.list()).find(({ name }) => name === 'source');
+let entries = 0;
+function withEntries(count) {
+  for (; entries < count; entries++) copyFileSync(path, `${dirname(path)}/${randomBytes(32).toString('hex')}.clprogram`);
+  return medianTimeOf(async () => {
+    for (let i = 0; i < 10; i++) {
+      const hit = await context.build(SOURCE);
+      assert.equal(hit.origin, 'cache');
+      hit.release();
+    }
+  });
+}
+
+async function growthOf(timeWith, count) {
+  await timeWith(count);
+  const base = await timeWith(count);
+  return (await timeWith(count * 10)) / base;
+}
+const commandGrowth = await growthOf(inFlight, 2000);
+const entryGrowth = await growthOf(withEntries, 200);
+const objectGrowth = await growthOf(withLiveObjects, 5000);
+console.log(JSON.stringify({ loadMs, waitingPercent, commandGrowth, objectGrowth, entryGrowth }));
