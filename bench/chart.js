@@ -6,19 +6,29 @@ const SERIES = { ours: ['opencl-napi', '#1f6fd0'], pyopencl: ['PyOpenCL', '#c9a2
 
 const text = (x, y, content, attributes = '') =>
   `<text x="${x.toFixed(0)}" y="${y}" ${attributes}>${content.replaceAll('&', '&amp;').replaceAll('<', '&lt;')}</text>`;
-const box = (x, y, width, height, fill) => `<rect x="${x.toFixed(0)}" y="${y}" width="${width.toFixed(0)}" height="${height}" fill="${fill}"/>`;
+const box = (x, y, width, height, fill) =>
+  `<rect x="${x.toFixed(0)}" y="${y}" width="${width.toFixed(0)}" height="${height}" fill="${fill}"/>`;
 
 export function drawChart(report) {
   const series = Object.entries(withRatios(report).timeRatioToC);
-  const unit = (WIDTH - LEFT - 60) / Math.max(1.5, ...series.flatMap(([, ratios]) => Object.values(ratios)));
+  const unit =
+    (WIDTH - LEFT - 60) / Math.max(1.5, ...series.flatMap(([, ratios]) => Object.values(ratios)));
   const height = TOP + ROW * Object.keys(WORK).length + 8;
 
-  const legend = series.flatMap(([name], i) => [box(16 + i * 120, 50, BAR, BAR, SERIES[name][1]), text(34 + i * 120, 61, SERIES[name][0])]);
+  const legend = series.flatMap(([name], i) => [
+    box(16 + i * 120, 50, BAR, BAR, SERIES[name][1]),
+    text(34 + i * 120, 61, SERIES[name][0]),
+  ]);
   const rows = Object.entries(WORK).flatMap(([work, { title }], row) => {
     const y = TOP + row * ROW + (series.length === 1 ? BAR / 2 : 0);
     const bars = series.flatMap(([name, ratios], i) => [
       box(LEFT, y + i * (BAR + 1), ratios[work] * unit, BAR, SERIES[name][1]),
-      text(LEFT + ratios[work] * unit + 4, y + i * (BAR + 1) + 11, ratios[work].toFixed(2), 'font-size="11"'),
+      text(
+        LEFT + ratios[work] * unit + 4,
+        y + i * (BAR + 1) + 11,
+        ratios[work].toFixed(2),
+        'font-size="11"',
+      ),
     ]);
     return [text(LEFT - 8, TOP + row * ROW + 18, title, 'text-anchor="end"'), ...bars];
   });

@@ -32,7 +32,11 @@ const node = (script) => [process.execPath, join(root, 'bench', script)];
 
 /** Everything that a program prints as JSON, merged. */
 function resultOf([command, ...args], env = {}) {
-  const options = { cwd: root, encoding: 'utf8', env: { ...process.env, NODE_OPENCL_CACHE_DIR: '', ...env } };
+  const options = {
+    cwd: root,
+    encoding: 'utf8',
+    env: { ...process.env, NODE_OPENCL_CACHE_DIR: '', ...env },
+  };
   return Object.assign(...execFileSync(command, args, options).trim().split('\n').map(JSON.parse));
 }
 
@@ -43,12 +47,20 @@ function compare(title, contenders) {
     console.error(`${title}: round ${round} of ${rounds}`);
     Object.values(contenders).forEach((run, index) => results[index].push(run()));
   }
-  const figuresOf = (runs) => Object.keys(runs[0]).map((name) => [name, summarize(runs.map((one) => one[name]))]);
-  return Object.fromEntries(Object.keys(contenders).map((name, index) => [name, Object.fromEntries(figuresOf(results[index]))]));
+  const figuresOf = (runs) =>
+    Object.keys(runs[0]).map((name) => [name, summarize(runs.map((one) => one[name]))]);
+  return Object.fromEntries(
+    Object.keys(contenders).map((name, index) => [
+      name,
+      Object.fromEntries(figuresOf(results[index])),
+    ]),
+  );
 }
 
 function measureWork() {
-  const python = ['python3', '/usr/bin/python3'].find((name) => succeeds(name, ['-c', 'import pyopencl']));
+  const python = ['python3', '/usr/bin/python3'].find((name) =>
+    succeeds(name, ['-c', 'import pyopencl']),
+  );
   return compare('Work', {
     c: () => resultOf([reference, device.name]),
     ours: () => resultOf(node('work.js')),
@@ -60,7 +72,8 @@ function measureWork() {
 function withoutWriting(volume, run) {
   const mount = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"';
   if (process.getuid() === 0) return run(['unshare', '-m', 'sh', '-c', mount, volume]);
-  const setModes = (mode) => readdirSync(volume).forEach((name) => chmodSync(join(volume, name), mode));
+  const setModes = (mode) =>
+    readdirSync(volume).forEach((name) => chmodSync(join(volume, name), mode));
   setModes(0o555);
   try {
     return run([]);
@@ -80,33 +93,52 @@ function measureStart() {
   };
   let volume;
   const start = (origin, prefix = []) => {
-    const outcome = resultOf([...prefix, ...node('start.js')], { ...freshHome(), NODE_OPENCL_CACHE_DIR: volume });
+    const outcome = resultOf([...prefix, ...node('start.js')], {
+      ...freshHome(),
+      NODE_OPENCL_CACHE_DIR: volume,
+    });
     assert.equal(outcome.origin, origin);
     return checked(outcome);
   };
   const warmHome = freshHome();
-  const c = () => checked(resultOf([reference, device.name, 'bench/ten-kernels.cl', join(scratch, 'binary')], warmHome));
+  const c = () =>
+    checked(
+      resultOf([reference, device.name, 'bench/ten-kernels.cl', join(scratch, 'binary')], warmHome),
+    );
   c();
   const canProtect = process.getuid() !== 0 || succeeds('unshare', ['-m', 'true']);
   return compare('Start', {
     first: () => ((volume = newFolder()), start('source')),
-    ...(canProtect && { readOnly: () => withoutWriting(volume, (prefix) => start('cache', prefix)) }),
+    ...(canProtect && {
+      readOnly: () => withoutWriting(volume, (prefix) => start('cache', prefix)),
+    }),
     second: () => start('cache'),
     c,
   });
 }
 
-const measureOverheads = () => compare('Overheads', { ours: () => resultOf(node('overheads.js'), { NODE_OPENCL_CACHE_DIR: newFolder() }) }).ours;
+const measureOverheads = () =>
+  compare('Overheads', {
+    ours: () => resultOf(node('overheads.js'), { NODE_OPENCL_CACHE_DIR: newFolder() }),
+  }).ours;
 
 try {
-  execFileSync('cc', [...C_FLAGS, '-O2', '-o', reference, 'bench/reference.c', '-l:libOpenCL.so.1'], { cwd: root });
+  execFileSync(
+    'cc',
+    [...C_FLAGS, '-O2', '-o', reference, 'bench/reference.c', '-l:libOpenCL.so.1'],
+    { cwd: root },
+  );
   const report = {
     device: `${device.name} (${device.platform.name} ${device.driverVersion})`,
     type: device.type,
     host: `${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`,
     rounds,
   };
-  for (const [name, measure] of Object.entries({ work: measureWork, start: measureStart, overheads: measureOverheads })) {
+  for (const [name, measure] of Object.entries({
+    work: measureWork,
+    start: measureStart,
+    overheads: measureOverheads,
+  })) {
     if (!flags.only || flags.only === name) report[name] = measure();
   }
   if (flags.chart && report.work) writeFileSync(flags.chart, drawChart(report));

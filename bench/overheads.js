@@ -16,7 +16,8 @@ const context = await cl.createContext();
 const { queue } = context;
 const program = await context.build(SOURCE);
 const x = context.createBuffer(4);
-const run = (name, value, waitFor) => queue.run(program.kernel(name), { global: 1, args: [x, value], waitFor });
+const run = (name, value, waitFor) =>
+  queue.run(program.kernel(name), { global: 1, args: [x, value], waitFor });
 await Promise.all([run('spin', 1), run('add', 1)]);
 await cl.cache.flush();
 
@@ -61,7 +62,8 @@ function withLiveObjects(count) {
 const { path } = (await cl.cache.list()).find(({ name }) => name === 'source');
 let entries = 0;
 function withEntries(count) {
-  for (; entries < count; entries++) copyFileSync(path, `${dirname(path)}/${randomBytes(32).toString('hex')}.clprogram`);
+  for (; entries < count; entries++)
+    copyFileSync(path, `${dirname(path)}/${randomBytes(32).toString('hex')}.clprogram`);
   return medianTimeOf(async () => {
     for (let i = 0; i < 10; i++) {
       const hit = await context.build(SOURCE);

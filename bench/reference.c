@@ -8,7 +8,7 @@
 
 #include "../src/runtime/opencl.h"
 
-enum { LAUNCHES = 20000, WAITS = 2000, REQUESTS = 1280, REQUEST_INTS = 16384, LARGE_INTS = 64 << 20 };
+enum { LAUNCHES = 20000, WAITS = 5000, REQUESTS = 5120, REQUEST_INTS = 16384, LARGE_INTS = 64 << 20 };
 
 #define CHECK(condition)                                                                           \
   if (!(condition)) fail(__LINE__)

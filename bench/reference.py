@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pyopencl as cl
 
-LAUNCHES, WAITS, REQUESTS, REQUEST_INTS, LARGE_INTS = 20000, 2000, 1280, 16384, 64 << 20
+LAUNCHES, WAITS, REQUESTS, REQUEST_INTS, LARGE_INTS = 20000, 5000, 5120, 16384, 64 << 20
 COPY = cl.mem_flags.COPY_HOST_PTR
 
 device = next(d for p in cl.get_platforms() for d in p.get_devices() if sys.argv[1] in d.name)

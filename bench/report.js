@@ -21,13 +21,23 @@ function ordinaryLimit(deviceType) {
 /** Adds each contender's time as a multiple of C's. */
 export function withRatios(report) {
   const { c, ...others } = report.work ?? {};
-  const ratiosOf = (figures) => Object.fromEntries(Object.keys(WORK).map((name) => [name, figures[name].median / c[name].median]));
-  return { ...report, timeRatioToC: Object.fromEntries(Object.entries(others).map(([name, figures]) => [name, ratiosOf(figures)])) };
+  const ratiosOf = (figures) =>
+    Object.fromEntries(
+      Object.keys(WORK).map((name) => [name, figures[name].median / c[name].median]),
+    );
+  return {
+    ...report,
+    timeRatioToC: Object.fromEntries(
+      Object.entries(others).map(([name, figures]) => [name, ratiosOf(figures)]),
+    ),
+  };
 }
 
-const short = (number) => (number >= 100 ? number.toFixed(0) : number.toPrecision(number >= 1 ? 3 : 2));
+const short = (number) =>
+  number >= 100 ? number.toFixed(0) : number.toPrecision(number >= 1 ? 3 : 2);
 const verdict = (met) => (met ? 'met' : '**missed**');
-const table = (head, rows) => [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+const table = (head, rows) =>
+  [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 function spread({ median, min, max }, unit, convert = (value) => value) {
   const [low, high] = [min, max].map(convert).sort((a, b) => a - b);
@@ -39,12 +49,23 @@ function workTable(report) {
   const rows = Object.entries(WORK).map(([name, { title, limit, isRate }]) => {
     const cell = (figures) => {
       if (!figures) return '';
-      return isRate ? spread(figures[name], ' GB/s', (s) => LARGE_BYTES / s / 1e9) : spread(figures[name], ' µs', (s) => s * 1e6);
+      return isRate
+        ? spread(figures[name], ' GB/s', (s) => LARGE_BYTES / s / 1e9)
+        : spread(figures[name], ' µs', (s) => s * 1e6);
     };
     const ratio = timeRatioToC.ours[name];
     const toBeat = name === 'launches' ? (timeRatioToC.pyopencl?.[name] ?? Infinity) : Infinity;
-    const [shown, target] = isRate ? [1 / ratio, `≥ ${(1 / limit(type)).toFixed(2)}`] : [ratio, `≤ ${limit(type)}`];
-    return [title, cell(work.ours), cell(work.c), cell(work.pyopencl), shown.toFixed(2), `${target}: ${verdict(ratio <= limit(type) && ratio < toBeat)}`];
+    const [shown, target] = isRate
+      ? [1 / ratio, `≥ ${(1 / limit(type)).toFixed(2)}`]
+      : [ratio, `≤ ${limit(type)}`];
+    return [
+      title,
+      cell(work.ours),
+      cell(work.c),
+      cell(work.pyopencl),
+      shown.toFixed(2),
+      `${target}: ${verdict(ratio <= limit(type) && ratio < toBeat)}`,
+    ];
   });
   return table(['work', 'opencl-napi', 'C', 'PyOpenCL', 'ratio to C', 'target'], rows);
 }
@@ -55,14 +76,23 @@ function startTable({ first, second, readOnly, c }) {
     return `${gain.toFixed(1)} times sooner; ≥ 10: ${verdict(gain >= 10)}`;
   };
   const ratio = second.ms.median / c.ms.median;
-  const row = (title, { ms, kernelMs }, note) => [title, spread(ms, ' ms'), kernelMs ? spread(kernelMs, ' ms') : '', note];
+  const row = (title, { ms, kernelMs }, note) => [
+    title,
+    spread(ms, ' ms'),
+    kernelMs ? spread(kernelMs, ' ms') : '',
+    note,
+  ];
   return table(
     ['start', 'to the first result', "a later kernel's run", 'target'],
     [
       row('first container', first, ''),
       row('second container', second, sooner(second)),
       ...(readOnly ? [row('second, read-only volume', readOnly, sooner(readOnly))] : []),
-      row('C, binary and warm driver cache', c, `ours takes ${ratio.toFixed(2)} times this; ≤ 1.3: ${verdict(ratio <= 1.3)}`),
+      row(
+        'C, binary and warm driver cache',
+        c,
+        `ours takes ${ratio.toFixed(2)} times this; ≤ 1.3: ${verdict(ratio <= 1.3)}`,
+      ),
     ],
   );
 }
@@ -74,12 +104,23 @@ function overheadTable(figures) {
     ['cost of a command, 20,000 in flight against 2,000', 'commandGrowth', '×', 1.5],
     ['cost of an object, 50,000 live against 5,000', 'objectGrowth', '×', 1.5],
     ['cost of a cache hit, 2,000 entries against 200', 'entryGrowth', '×', 1.5],
-  ].map(([title, name, unit, limit]) => [title, spread(figures[name], unit), `< ${limit}${unit}: ${verdict(figures[name].median < limit)}`]);
+  ].map(([title, name, unit, limit]) => [
+    title,
+    spread(figures[name], unit),
+    `< ${limit}${unit}: ${verdict(figures[name].median < limit)}`,
+  ]);
   return table(['overhead', 'measured', 'target'], rows);
 }
 
 export function formatReport(report) {
   const { device, host, rounds, work, start, overheads } = report;
   const heading = `${device}; ${host}. Medians of ${rounds} rounds, with the range.`;
-  return [heading, work && workTable(report), start && startTable(start), overheads && overheadTable(overheads)].filter(Boolean).join('\n\n');
+  return [
+    heading,
+    work && workTable(report),
+    start && startTable(start),
+    overheads && overheadTable(overheads),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }

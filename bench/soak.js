@@ -31,9 +31,13 @@ async function withoutReleases() {
     }
     console.log(`${title}; peak MiB in each tenth: ${peaks.join(' ')}`);
   };
-  await sample('1,000,000 awaited launches', 1e6, () => context.queue.run(add, { global: 1, args: [x] }));
+  await sample('1,000,000 awaited launches', 1e6, () =>
+    context.queue.run(add, { global: 1, args: [x] }),
+  );
   assert.equal((await context.queue.read(x))[0], 1e6);
-  await sample('1,000 dropped buffers of 16 MiB', 1000, () => context.queue.fill(context.createBuffer(2 ** 24), cl.int4([1, 2, 3, 4])));
+  await sample('1,000 dropped buffers of 16 MiB', 1000, () =>
+    context.queue.fill(context.createBuffer(2 ** 24), cl.int4([1, 2, 3, 4])),
+  );
 }
 
 async function underLoad(url, server) {
@@ -57,7 +61,13 @@ async function underLoad(url, server) {
       await sleep((seconds * 1000) / SAMPLES);
       const { rss, replaced, loopDelayMs } = await (await fetch(`${url}/health`)).json();
       const [p99, max] = [loopDelayMs.p99, loopDelayMs.max].map((ms) => Number(ms.toFixed(1)));
-      rows.push({ requests, 'workers replaced': replaced, 'RSS, MiB': mebibytes(rss), 'loop delay p99, ms': p99, 'max, ms': max });
+      rows.push({
+        requests,
+        'workers replaced': replaced,
+        'RSS, MiB': mebibytes(rss),
+        'loop delay p99, ms': p99,
+        'max, ms': max,
+      });
     }
   };
   await Promise.all([watch(), ...Array.from({ length: CLIENTS }, client)]);
@@ -69,7 +79,10 @@ await withoutReleases();
 
 const volume = mkdtempSync(join(tmpdir(), 'opencl-napi-soak-'));
 const env = { ...process.env, HOST: '127.0.0.1', PORT: '0', NODE_OPENCL_CACHE_DIR: volume };
-const server = spawn(process.execPath, [join(root, 'examples/service/server.js')], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+const server = spawn(process.execPath, [join(root, 'examples/service/server.js')], {
+  env,
+  stdio: ['ignore', 'pipe', 'inherit'],
+});
 const exited = once(server, 'exit');
 try {
   await underLoad(/http:\S+/.exec(await once(server.stdout, 'data'))[0], server);

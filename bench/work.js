@@ -2,11 +2,13 @@
 import assert from 'node:assert/strict';
 import * as cl from 'opencl-napi';
 
-const [LAUNCHES, WAITS, REQUESTS, REQUEST_INTS, LARGE_INTS] = [20000, 2000, 1280, 16384, 64 << 20];
+const [LAUNCHES, WAITS, REQUESTS, REQUEST_INTS, LARGE_INTS] = [20000, 5000, 5120, 16384, 64 << 20];
 
 const context = await cl.createContext();
 const { queue } = context;
-const program = await context.build('kernel void add(global int *x, int n) { x[get_global_id(0)] += n; }');
+const program = await context.build(
+  'kernel void add(global int *x, int n) { x[get_global_id(0)] += n; }',
+);
 const add = program.kernel('add');
 
 const counter = context.createBuffer(new Int32Array(64));
@@ -52,7 +54,10 @@ await measure('request1', REQUESTS, requests(1));
 await measure('request64', REQUESTS, requests(64));
 
 const large = context.createBuffer(LARGE_INTS * 4, { uninitialized: true });
-for (const [kind, array] of [['pinned', context.createHostArray(Int32Array, LARGE_INTS)], ['ordinary', new Int32Array(LARGE_INTS)]]) {
+for (const [kind, array] of [
+  ['pinned', context.createHostArray(Int32Array, LARGE_INTS)],
+  ['ordinary', new Int32Array(LARGE_INTS)],
+]) {
   array.fill(kind.length);
   await measure(`${kind}Write`, 1, () => queue.write(large, array));
   array.fill(0);

@@ -7,13 +7,11 @@ import { assert, cl, range, rejects, throws } from './support/tools.js';
 const failureWith = (env) =>
   inChild(
     ({ cl }) =>
-      cl
-        .createContext()
-        .catch(({ code, message }) => ({
-          code,
-          message,
-          counts: [cl.platforms().length, cl.devices().length],
-        })),
+      cl.createContext().catch(({ code, message }) => ({
+        code,
+        message,
+        counts: [cl.platforms().length, cl.devices().length],
+      })),
     { env },
   );
 
@@ -154,6 +152,20 @@ describe('platforms and devices', () => {
     const maps = await inChild(({ fs }) => fs.readFileSync('/proc/self/maps', 'utf8'));
     assert.match(maps, /opencl\.node/);
     assert.doesNotMatch(maps, /libOpenCL/);
+  });
+
+  it('leaves the environment as it was for child processes', async () => {
+    const env = { NODE_OPENCL_CACHE_DIR: tempFolder(), POCL_CACHE_DIR: undefined };
+    await inChild(
+      async ({ cl, assert }) => {
+        const opencl = () =>
+          Object.entries(process.env).filter(([name]) => /^(OCL_|POCL_|CUDA_CACHE)/.test(name));
+        const before = opencl();
+        await cl.createContext();
+        assert.deepEqual(opencl(), before);
+      },
+      { env },
+    );
   });
 
   it('runs on sub-devices, and lines their binaries up', async function () {

@@ -3,7 +3,9 @@ const start = process.hrtime.bigint();
 const cl = await import('opencl-napi');
 
 export const context = await cl.createContext();
-export const program = await context.buildFile(new URL('../../bench/ten-kernels.cl', import.meta.url));
+export const program = await context.buildFile(
+  new URL('../../bench/ten-kernels.cl', import.meta.url),
+);
 const x = context.createBuffer({ type: Float32Array, length: 64 });
 context.queue.run(program.kernel('k0'), { global: x.length, args: [x, 2] });
 const [result] = await context.queue.read(x);

@@ -74,7 +74,8 @@ export function checkUint64(value, name) {
 }
 
 /** The words of a `properties` option. @param {unknown} [properties] */
-export function propertyWords(properties = []) {
+export function propertyWords(properties) {
+  if (properties === undefined) return [0];
   if (!isList(properties)) throw typeError('an array', 'properties', properties);
   const values = Array.from(properties, (value) => checkUint64(value, 'properties'));
   return [values.length, ...values.flatMap(halves)];

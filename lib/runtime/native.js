@@ -83,8 +83,22 @@ export const native = load();
 
 export const NO_BYTES = new Uint8Array(0);
 
-/** @param {number[]} numbers */
-export const words = (...numbers) => Float64Array.from(numbers);
+let pool = new Float64Array(0);
+let used = 0;
+
+/**
+ * Cut from a pool, as small Buffers are: an array with memory of its own costs a microsecond.
+ * @param {number[]} numbers
+ */
+export function words(...numbers) {
+  if (used + numbers.length > pool.length) {
+    pool = new Float64Array(Math.max(numbers.length, 1024));
+    used = 0;
+  }
+  const start = used;
+  for (const number of numbers) pool[used++] = number;
+  return pool.subarray(start, used);
+}
 
 /** The two words that carry a 64-bit value. @param {bigint} value */
 export const halves = (value) => [

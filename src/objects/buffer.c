@@ -9,7 +9,7 @@
 #include "methods.h"
 
 // Up to this size, copying zeroes in is quicker than a command that clears the buffer.
-enum { ZERO_BYTES = 256 << 10 };
+enum { ZERO_BYTES = 256 << 10, QUICK_BYTES = 1 << 20 };
 static uint8_t zeroes[ZERO_BYTES];
 
 typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
@@ -51,6 +51,8 @@ static napi_value create_buffer(Call *call) {
   Memory *buffer = memory_create(call, context, MEMORY_BUFFER, NULL);
   if (!buffer) return NULL;
   set_size(buffer, size);
+  // The next buffer then gets the same memory, while it is still in the cache.
+  buffer->object.destroys_inline = context->scope.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
 
   void *host = has_data ? data.data : NULL;
   if (content == CONTENT_ZERO && size <= ZERO_BYTES) host = zeroes;

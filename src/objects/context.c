@@ -62,6 +62,7 @@ static void combine_devices(Context *context) {
   context->scope.quirks = context->devices.items[0]->quirks;
   for (size_t i = 0; i < context->devices.count; i++) {
     const Device *device = context->devices.items[i];
+    context->scope.quirks &= device->quirks;
     cl_ulong max_allocation = query_number(device->handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     if (max_allocation > context->max_allocation) context->max_allocation = max_allocation;
     if (device->support.version < context->support.version) {

@@ -1,5 +1,6 @@
 // Loads the drivers once for the whole process, and lists their platforms and devices.
 #include <stdlib.h>
+#include <string.h>
 
 #include "../runtime/exit.h"
 #include "../runtime/handles.h"
@@ -56,6 +57,22 @@ static void add_platform(cl_platform_id handle) {
   }
 }
 
+// Khronos's loader splits OCL_ICD_FILENAMES in place, which would leave child processes with only the
+// first driver.
+static cl_uint list_platform_ids(cl_platform_id ids[MAX_PLATFORMS]) {
+  char *variable = getenv("OCL_ICD_FILENAMES");
+  size_t length = variable ? strlen(variable) : 0;
+  char *whole = length ? malloc(length) : NULL;
+  if (whole) memcpy(whole, variable, length);
+  cl_uint count = 0;
+  if (cl.clGetPlatformIDs(MAX_PLATFORMS, ids, &count) != CL_SUCCESS) count = 0;
+  if (whole && getenv("OCL_ICD_FILENAMES") == variable && strlen(variable) != length) {
+    memcpy(variable, whole, length);
+  }
+  free(whole);
+  return count;
+}
+
 static void load_drivers(const char *library) {
   os_lock(&lock);
   if (!loaded) {
@@ -63,8 +80,7 @@ static void load_drivers(const char *library) {
     signals_guard_begin();
     loader_failure = reaper_start() ? loader_open(library) : "a thread could not be started";
     cl_platform_id ids[MAX_PLATFORMS];
-    cl_uint count = 0;
-    if (loader_failure || cl.clGetPlatformIDs(MAX_PLATFORMS, ids, &count) != CL_SUCCESS) count = 0;
+    cl_uint count = loader_failure ? 0 : list_platform_ids(ids);
     for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++) add_platform(ids[i]);
     signals_guard_end();
     exit_guard_arm();

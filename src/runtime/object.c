@@ -14,6 +14,7 @@ void *object_create(Call *call, const Type *type, size_t size, void *parent) {
   atomic_init(&object->references, 1);
   object->parent = object_retain(parent);
   object->scope = parent ? object->parent->scope : NULL;
+  object->destroys_inline = type->destroys_inline;
   object->weight = type->destroys_inline ? 0 : BASE_WEIGHT;
   return object;
 }
@@ -33,7 +34,7 @@ Object *object_destroy(Object *object) {
 void object_release(void *pointer) {
   Object *object = pointer;
   while (object && atomic_fetch_sub(&object->references, 1) == 1) {
-    if (!object->type->destroys_inline) {
+    if (!object->destroys_inline) {
       reaper_add(object);
       return;
     }

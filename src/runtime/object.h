@@ -28,6 +28,8 @@ struct Object {
   Object *parent;
   // Inherited from the parent. NULL for platforms and devices.
   Scope *scope;
+  // Set where the driver is known to free it at once, so that it need not go to the reaper.
+  bool destroys_inline;
   // Roughly the bytes that destroying it gives back.
   size_t weight;
   Object *next_garbage;

@@ -10,6 +10,7 @@ static const struct {
   unsigned quirks;
 } known_platforms[] = {
     {"Oclgrind", QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES},
+    {"Portable Computing Language", QUIRK_QUICK_RELEASE},
     {"NVIDIA CUDA", QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS},
 };
 

@@ -14,6 +14,8 @@ typedef enum {
   QUIRK_BLOCKING_RELEASE = 1 << 2,
   // On NVIDIA an event adds 40% to a small launch, and a fault fails every later event too.
   QUIRK_COSTLY_EVENTS = 1 << 3,
+  // On a CPU, PoCL releases a buffer with no more than a `free`.
+  QUIRK_QUICK_RELEASE = 1 << 4,
 } Quirk;
 
 typedef struct {

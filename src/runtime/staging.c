@@ -34,7 +34,7 @@ void pinned_free(const StagingPool *pool, Pinned pinned) {
 
 // STAGING_CLASSES if no pinned block can hold it.
 static size_t class_of(const StagingPool *pool, size_t size) {
-  size_t index = pool->queue ? 0 : STAGING_CLASSES;
+  size_t index = 0;
   while (index < STAGING_CLASSES && size > classes[index].block_bytes) index++;
   return index;
 }
@@ -81,7 +81,8 @@ void staging_reserve(StagingPool *pool, size_t size) {
   os_unlock(&pool->lock);
 
   StagingSlab *slab = grow ? malloc(sizeof *slab) : NULL;
-  if (!slab || pinned_allocate(pool, slab_bytes, &slab->memory) != CL_SUCCESS) {
+  if (slab && !pool->queue) slab->memory = (Pinned){NULL, malloc(slab_bytes)};
+  if (!slab || (pool->queue ? pinned_allocate(pool, slab_bytes, &slab->memory) != CL_SUCCESS : !slab->memory.data)) {
     free(slab);
     return;
   }
@@ -98,7 +99,8 @@ void staging_pool_destroy(StagingPool *pool) {
   while (pool->slabs) {
     StagingSlab *slab = pool->slabs;
     pool->slabs = slab->next;
-    pinned_free(pool, slab->memory);
+    if (pool->queue) pinned_free(pool, slab->memory);
+    else free(slab->memory.data);
     free(slab);
   }
   if (pool->queue) (void)cl.clReleaseCommandQueue(pool->queue);

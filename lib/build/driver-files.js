@@ -1,0 +1,91 @@
+// What a driver compiles after the binary, and keeps in its own cache: PoCL a function for each
+// local size at first launch, NVIDIA the machine code for its PTX. Without these files a start from
+// a saved binary is still slow.
+import { rootOf } from '../objects/device.js';
+import { builtin } from '../runtime/builtins.js';
+import { writeAtomically } from '../runtime/files.js';
+import { driverFolder } from '../runtime/scratch.js';
+
+/**
+ * @import { Device } from '../objects/device.js'
+ * @typedef {{ name: string, bytes: Uint8Array }} DriverFile `name` is relative to the driver's folder.
+ */
+
+/** @type {Record<string, string | undefined>} */
+const VARIABLES = {
+  'Portable Computing Language': 'POCL_CACHE_DIR',
+  'NVIDIA CUDA': 'CUDA_CACHE_PATH',
+};
+
+/** Undefined unless the driver's cache is in the package's scratch folder. @param {Device} device */
+function folderOf(device) {
+  const variable = VARIABLES[rootOf(device).platform.name];
+  return variable && driverFolder(variable);
+}
+
+/** The scratch folder is local and small, and a folder that has gone is empty. @param {string} folder */
+function listFiles(folder) {
+  try {
+    return builtin('node:fs')
+      .readdirSync(folder, { recursive: true, encoding: 'utf8' })
+      .map((name) => name.replaceAll('\\', '/'));
+  } catch {
+    return [];
+  }
+}
+
+/** NVIDIA's names say nothing of the program, so its files are told by when they appear. @param {Device} device */
+export function noteNewFiles(device) {
+  const folder = folderOf(device);
+  if (!folder?.endsWith('CUDA_CACHE_PATH')) return () => [];
+  const before = new Set(listFiles(folder));
+  return () => listFiles(folder).filter((name) => /^\w\/\w\/\w+$/.test(name) && !before.has(name));
+}
+
+/** PoCL's folder for a program, which its binary names. @param {Uint8Array} binary */
+export function poclFolderOf(binary) {
+  const header = Buffer.from(binary.subarray(0, 76)).toString('latin1');
+  return /^poclbin\0[^]{28}([A-P]{2}\/[A-P]{37})$/.exec(header)?.[1];
+}
+
+/** The work-group functions that PoCL has specialized so far. @param {Device} device @param {string | undefined} programFolder */
+export function specializedFiles(device, programFolder) {
+  const folder = programFolder && folderOf(device);
+  const names = folder ? listFiles(`${folder}/${programFolder}`) : [];
+  return names
+    .filter((name) => /^\w+\/[1-9][\w-]+\/\w+\.so$/.test(name))
+    .map((name) => `${programFolder}/${name}`);
+}
+
+/** Those that can still be read. @param {Device} device @param {string[]} names @returns {Promise<DriverFile[]>} */
+export async function readDriverFiles(device, names) {
+  const files = [];
+  for (const name of names) {
+    const bytes = await builtin('node:fs/promises')
+      .readFile(`${folderOf(device)}/${name}`)
+      .catch(() => undefined);
+    if (bytes) files.push({ name, bytes });
+  }
+  return files;
+}
+
+/** Puts checked files where the driver will find them. If that fails it compiles them again. @param {Device} device @param {DriverFile[]} files */
+export async function restoreDriverFiles(device, files) {
+  const folder = folderOf(device);
+  const restore = async (/** @type {DriverFile} */ { name, bytes }) => {
+    const path = `${folder}/${name}`;
+    await builtin('node:fs/promises').mkdir(builtin('node:path').dirname(path), {
+      recursive: true,
+    });
+    // The folder goes with the process, so nothing needs to reach the disk.
+    await writeAtomically(path, bytes, { flush: false });
+  };
+  if (folder) await Promise.allSettled(files.map(restore));
+}
+
+/** A PoCL binary holds the functions that existed when it was exported. @param {string} name @param {Uint8Array} binary */
+export function isInBinary(name, binary) {
+  const folder = poclFolderOf(binary);
+  const bytes = Buffer.from(binary.buffer, binary.byteOffset, binary.length);
+  return folder !== undefined && bytes.includes(name.slice(folder.length));
+}

@@ -1,0 +1,119 @@
+// A kernel's parameters: as the driver reports them, or as a caller or a sealed file states them.
+import { checkRecord, typeError } from '../runtime/checks.js';
+import { bits, ifKnown, number, oneOf, queryBytes, text } from '../runtime/info.js';
+
+/**
+ * @typedef {object} Parameter
+ * @property {string} name
+ * @property {string} type Such as `float`, `uint4*` or `image2d_t`.
+ * @property {'global' | 'local' | 'constant' | 'private'} addressSpace
+ * @property {'read' | 'write' | 'readwrite' | null} access Of an image or a pipe.
+ * @property {readonly ('const' | 'restrict' | 'volatile' | 'pipe')[]} qualifiers
+ *
+ * @typedef {Record<string, string | readonly (string | Parameter)[] | null>} Signatures
+ *   For each kernel, its parameter list in OpenCL C, or what `kernel.parameters` gave.
+ */
+
+const ADDRESS_SPACES = { global: 0x119b, local: 0x119c, constant: 0x119d, private: 0x119e };
+const ACCESSES = { read: 0x11a0, write: 0x11a1, readwrite: 0x11a2 };
+const ACCESS_WORDS = /** @type {const} */ ({
+  read_only: 'read',
+  write_only: 'write',
+  read_write: 'readwrite',
+});
+const QUALIFIERS = /** @type {const} */ (['const', 'restrict', 'volatile', 'pipe']);
+
+/** Drivers and people spell one type in several ways. @param {string} type */
+const normalizeType = (type) =>
+  type
+    .replace(/\s*\*\s*/g, '*')
+    .replace(/\b(short|long) int\b/, '$1')
+    .replace(/^unsigned(?: (char|short|int|long))?\b/, (_, base = 'int') => `u${base}`)
+    .replace(/^signed /, '');
+
+/** @param {Parameter} parameter @returns {Parameter} */
+const frozen = ({ name, type, addressSpace, access, qualifiers }) =>
+  Object.freeze({
+    name,
+    type: normalizeType(type),
+    addressSpace,
+    access,
+    qualifiers: Object.freeze([...qualifiers]),
+  });
+
+/** Undefined if the driver withholds them. @param {number} kernel A handle. */
+export function readParameters(kernel) {
+  /** @param {number} index */
+  const read = (index) => {
+    /** @param {number} code */
+    const ask = (code) => queryBytes(kernel, code, { index });
+    return frozen({
+      addressSpace: oneOf(ADDRESS_SPACES)(ask(0x1196)) ?? 'private',
+      access: oneOf(ACCESSES)(ask(0x1197)) ?? null,
+      type: text(ask(0x1198)),
+      qualifiers: [...bits(...QUALIFIERS)(ask(0x1199))],
+      name: ifKnown(() => text(ask(0x119a))) || `arg${index}`,
+    });
+  };
+  const length = number(queryBytes(kernel, 0x1191));
+  return ifKnown(() => Object.freeze(Array.from({ length }, (_, index) => read(index))));
+}
+
+/** Reads a declaration such as `global const float *x`. @param {string} declaration @param {string} label */
+function parseParameter(declaration, label) {
+  const tokens = (declaration.match(/\w+|\S/g) ?? []).map((token) =>
+    token.replace(/^__(?=global|local|constant|private|read_|write_)/, ''),
+  );
+  const name = tokens.pop() ?? '';
+  const keywords = [...Object.keys(ADDRESS_SPACES), ...Object.keys(ACCESS_WORDS), ...QUALIFIERS];
+  const type = tokens.filter((token) => !keywords.includes(token)).join(' ');
+  const space = /** @type {Parameter['addressSpace'][]} */ (Object.keys(ADDRESS_SPACES)).find(
+    (one) => tokens.includes(one),
+  );
+  const isObject = /^image\w+_t$/.test(type) || tokens.includes('pipe');
+  const isPointer = type.endsWith('*');
+  if (
+    !/^[A-Za-z_]\w*$/.test(name) ||
+    !/^\w[\w *]*$/.test(type) ||
+    (isPointer && (space ?? 'private') === 'private')
+  ) {
+    throw typeError("a declaration such as 'global float *x'", label, declaration);
+  }
+  const access = Object.entries(ACCESS_WORDS).find(([word]) => tokens.includes(word))?.[1];
+  return frozen({
+    name,
+    type,
+    addressSpace: space ?? (isObject ? 'global' : 'private'),
+    access: isObject ? (access ?? 'read') : null,
+    qualifiers: QUALIFIERS.filter((qualifier) => tokens.includes(qualifier)),
+  });
+}
+
+/** @param {any} value @param {string} label */
+function checkParameter(value, label) {
+  if (typeof value === 'string') return parseParameter(value, label);
+  const { name, type, addressSpace, access = null, qualifiers = [] } = checkRecord(value, label);
+  const valid =
+    typeof name === 'string' &&
+    typeof type === 'string' &&
+    Object.hasOwn(ADDRESS_SPACES, addressSpace) &&
+    (access === null || Object.hasOwn(ACCESSES, access)) &&
+    Array.isArray(qualifiers);
+  if (!valid) throw typeError('a declaration, or an item of kernel.parameters,', label, value);
+  return frozen({ name, type, addressSpace, access, qualifiers });
+}
+
+/** @param {Signatures} [signatures] @returns {Map<string, readonly Parameter[]>} */
+export function checkSignatures(signatures = {}) {
+  const stated = Object.entries(checkRecord(signatures, 'signatures')).filter(
+    ([, list]) => list !== null,
+  );
+  return new Map(
+    stated.map(([kernel, list]) => {
+      const label = `signatures.${kernel}`;
+      const items = typeof list === 'string' ? list.split(',').filter((item) => item.trim()) : list;
+      if (!Array.isArray(items)) throw typeError('a string or an array', label, list);
+      return [kernel, Object.freeze(Array.from(items, (item) => checkParameter(item, label)))];
+    }),
+  );
+}

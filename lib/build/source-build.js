@@ -1,0 +1,116 @@
+// Compiles source with the include folders that the caller meant.
+import { deviceHandle } from '../objects/device.js';
+import { builtin } from '../runtime/builtins.js';
+import { native } from '../runtime/native.js';
+import { isPlainPath, makePrivateFolder, scratchFolder } from '../runtime/scratch.js';
+import { Form, nativeBuild, Step } from './native-build.js';
+import { fullSource, withCallersLines } from './request.js';
+
+/**
+ * @import { Device } from '../objects/device.js'
+ * @import { Includes } from './includes.js'
+ * @import { Request } from './request.js'
+ *
+ * @typedef {object} SourceBuild
+ * @property {number} context A handle that stays open.
+ * @property {readonly Device[]} devices
+ * @property {Request} request
+ * @property {string} source
+ * @property {string} fileName For the compiler's log.
+ * @property {[string, string][]} [headers] With these, it is compiled and not linked.
+ */
+
+/** @type {Map<string, string>} */
+const scratchLinks = new Map();
+
+/**
+ * No quoting of a path works on every driver, so an awkward one is reached through a link.
+ * @param {string[]} folders
+ */
+function plainAliases(folders) {
+  const { rmSync, symlinkSync } = builtin('node:fs');
+  const lasting = scratchFolder();
+  const base = folders.every(isPlainPath) ? '' : (lasting ?? makePrivateFolder());
+  const links = lasting ? scratchLinks : new Map();
+  const aliases = folders.map((folder) => {
+    if (isPlainPath(folder)) return folder;
+    if (!base || !isPlainPath(base)) return `"${folder.replaceAll('"', '')}"`;
+    if (!links.has(folder)) {
+      const link = `${base}/include-${builtin('node:worker_threads').threadId}-${links.size}`;
+      symlinkSync(folder, link, 'junction');
+      links.set(folder, link);
+    }
+    return /** @type {string} */ (links.get(folder));
+  });
+  const remove = () => base && !lasting && rmSync(base, { recursive: true, force: true });
+  return { aliases, remove };
+}
+
+/**
+ * PoCL looks in the working folder before the include folders, so a header of the same name there
+ * would silently win. Such an include is given its full path.
+ * @param {string} text @param {Includes['shadowed']} shadowed @param {(folder: string) => string} aliasOf
+ */
+function pinIncludes(text, shadowed, aliasOf) {
+  const unpinned = new Set(shadowed.keys());
+  const pinned = text.replace(/(#\s*include\s*)["<]([^">\n]+)[">]/g, (whole, directive, name) => {
+    const folder = shadowed.get(name);
+    unpinned.delete(name);
+    return folder ? `${directive}"${aliasOf(folder).replaceAll('"', '')}/${name}"` : whole;
+  });
+  for (const name of unpinned) {
+    throw new TypeError(
+      `A header includes ${name}, which differs between ${shadowed.get(name)} and the working ` +
+        `folder ${process.cwd()}, and drivers disagree on which comes first. Rename one of them`,
+    );
+  }
+  return pinned;
+}
+
+/** @param {SourceBuild} build */
+export async function findIncludes({ request, source }) {
+  const { scanIncludes } = await import('./includes.js');
+  return scanIncludes(request.prelude + source, request.includeDirs);
+}
+
+/**
+ * Also gives the text and flags that the driver got.
+ * @param {SourceBuild} build @param {Includes} [known] Its includes, if they were just scanned.
+ */
+export async function buildSource(build, known) {
+  const { context, devices, request, source, fileName, headers } = build;
+  native.require(deviceHandle(devices[0]), 'clCreateProgramWithSource');
+  const searches = request.includeDirs.length > 0 && source.includes('include');
+  const shadowed = new Map((known ?? (searches ? await findIncludes(build) : undefined))?.shadowed);
+  for (const [name] of headers ?? []) shadowed.delete(name);
+
+  const { aliases, remove } = plainAliases(request.includeDirs);
+  try {
+    /** @param {string} folder */
+    const aliasOf = (folder) => aliases[request.includeDirs.indexOf(folder)];
+    const text = fullSource(
+      request,
+      shadowed.size ? pinIncludes(source, shadowed, aliasOf) : source,
+      fileName,
+    );
+    const flags = [...request.flags, ...aliases.map((alias) => `-I${alias}`)];
+    const step = headers ? Step.COMPILE : Step.BUILD;
+    const parts = [text, ...(headers ?? []).flat()];
+    const mendLog = (/** @type {string} */ log) => withCallersLines(log, request, fileName);
+    return {
+      built: await nativeBuild({
+        context,
+        devices,
+        form: Form.SOURCE,
+        step,
+        flags,
+        parts,
+        mendLog,
+      }),
+      text,
+      flags,
+    };
+  } finally {
+    remove();
+  }
+}
