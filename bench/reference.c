@@ -8,7 +8,13 @@
 
 #include "../src/runtime/opencl.h"
 
-enum { LAUNCHES = 20000, WAITS = 5000, REQUESTS = 5120, REQUEST_INTS = 16384, LARGE_INTS = 64 << 20 };
+enum {
+  LAUNCHES = 20000,
+  WAITS = 5000,
+  REQUESTS = 5120,
+  REQUEST_INTS = 16384,
+  LARGE_INTS = 64 << 20
+};
 
 #define CHECK(condition)                                                                           \
   if (!(condition)) fail(__LINE__)
@@ -81,7 +87,8 @@ static void requests(int count, int width) {
     for (int i = 0; i < width; i++) {
       buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof input, input, NULL);
       launch(buffers[i], REQUEST_INTS, &(int){done + i});
-      CALL(clEnqueueReadBuffer(queue, buffers[i], CL_FALSE, 0, sizeof input, outputs[i], 0, NULL, NULL));
+      CALL(clEnqueueReadBuffer(queue, buffers[i], CL_FALSE, 0, sizeof input, outputs[i], 0, NULL,
+                               NULL));
     }
     CALL(clFinish(queue));
     for (int i = 0; i < width; i++) {
@@ -137,7 +144,8 @@ static void measure_work(void) {
   size_t size = LARGE_INTS * sizeof(int);
   large = clCreateBuffer(context, 0, size, NULL, NULL);
   cl_mem pinned = clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR, size, NULL, NULL);
-  array = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL, NULL, NULL);
+  array = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, NULL,
+                             NULL, NULL);
   measure_transfers("pinnedWrite", "pinnedRead", 1);
   array = malloc(size);
   measure_transfers("ordinaryWrite", "ordinaryRead", 2);
@@ -151,9 +159,9 @@ static void measure_start(double start, const char *source_path, const char *bin
   FILE *file = binary ? binary : fopen(source_path, "rb");
   CHECK(file);
   size_t length = fread(bytes, 1, sizeof bytes - 1, file);
-  cl_program program =
-      binary ? clCreateProgramWithBinary(context, 1, &device, &length, (const unsigned char **)&text, NULL, NULL)
-             : clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+  cl_program program = binary ? clCreateProgramWithBinary(context, 1, &device, &length,
+                                                          (const unsigned char **)&text, NULL, NULL)
+                              : clCreateProgramWithSource(context, 1, &text, NULL, NULL);
   use_kernel(program, "k0");
   float result = 2;
   launch(counter, 64, &result);

@@ -27,7 +27,7 @@ export function prepareDrivers(keepsDriverWork = false) {
   if (library === undefined) {
     fixSettings();
     prepareScratch(keepsDriverWork || cacheDir() !== null, cacheDir());
-    if (builtin('node:worker_threads').isMainThread) process.on('exit', () => native.shutDown());
+    process.on('exit', () => builtin('node:worker_threads').isMainThread && native.shutDown());
     library = process.env.NODE_OPENCL_LIBRARY ?? '';
   }
   return library;

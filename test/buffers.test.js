@@ -129,6 +129,13 @@ describe('buffers', () => {
     assert.deepEqual(await contentOf(to), [0, 1, 2]);
   });
 
+  it('lets reads into one host array land in order', async () => {
+    const into = t.context.createHostArray(Int32Array, 4);
+    t.queue.read(t.context.createBuffer(range(2)), { into, region: [4, 2], hostRowPitch: 8 });
+    await t.queue.read(t.context.createBuffer(new Int32Array(4).fill(7)), { into });
+    assert.deepEqual([...into], [7, 7, 7, 7]);
+  });
+
   it('maps, and empties the array at unmap', async () => {
     const buffer = t.context.createBuffer(range(4));
     const { data, unmap } = await t.queue.map(buffer, { byteOffset: 4, byteLength: 8 });

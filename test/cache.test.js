@@ -177,16 +177,33 @@ describe('the cache', () => {
       }
     });
 
-    it('where a header changes between the build and the save', async () => {
-      const volume = tempFolder();
-      await inChild(
-        async ({ cl, fs }, folder) => {
-          await (await cl.createContext()).buildFile(`${folder}/k.cl`);
-          fs.writeFileSync(`${folder}/sub/b.h`, '#define VALUE 9');
-        },
-        { input: copyOf(source), env: { NODE_OPENCL_CACHE_DIR: volume } },
-      );
-      assert.deepEqual(summary(await runContainer(volume, { file })).slice(0, 2), [1, 'source']);
+    it('where a header or a variable changes between the build and the save', async () => {
+      async function changeAfterBuild({ cl, fs }, [folder, change]) {
+        await (await cl.createContext()).buildFile(`${folder}/k.cl`);
+        if (change === 'variable') return void (process.env.POCL_EXTRA_BUILD_FLAGS = '-DVALUE=9');
+        const original = fs.readFileSync(`${folder}/v.h`);
+        fs.writeFileSync(`${folder}/v.h`, '#define VALUE 9');
+        // Put back once the export has read it.
+        const { subscribe } = await import('node:diagnostics_channel');
+        subscribe('child_process', ({ process: child }) =>
+          child.on('message', () => fs.writeFileSync(`${folder}/v.h`, original)),
+        );
+      }
+      const files = {
+        'k.cl': `#include "v.h"\n${STORE}`,
+        'v.h': '#ifndef VALUE\n#define VALUE 1\n#endif',
+      };
+      await mapInPairs(['header', 'variable'], async (change) => {
+        const volume = tempFolder();
+        await inChild(changeAfterBuild, {
+          input: [tempFolder(files), change],
+          env: { NODE_OPENCL_CACHE_DIR: volume },
+        });
+        assert.equal(
+          (await runContainer(volume, { file: join(tempFolder(files), 'k.cl') })).value,
+          1,
+        );
+      });
     });
 
     if (process.env.TEST_OTHER_POCL) {

@@ -5,6 +5,7 @@ const SOURCE = `
   kernel void sample(read_only image2d_t image, sampler_t how, float2 at, global float4 *out) {
     *out = read_imagef(image, how, at);
   }
+  kernel void pick(read_only image1d_buffer_t line, global int *out) { *out = read_imageui(line, 4).x; }
   kernel void paint(write_only image2d_t image) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     write_imageui(image, at, (uint4)(at.x, at.y, 2, 3));
@@ -105,6 +106,37 @@ describe('images and samplers', () => {
     if (t.context.device.imagePitchAlignment)
       assert.deepEqual(await pixelsOf(flat(), { origin: [1, 2], region: 1 }), [513]);
     else throws(flat, 'OPENCL_UNSUPPORTED', /2D images over a buffer/);
+  });
+
+  it('takes every command over a buffer, and copies to and from sub-buffers', async () => {
+    const step = Math.max(t.context.device.memBaseAddrAlign / 8, 64);
+    const whole = t.context.createBuffer({ type: Int32Array, byteLength: 2 * step });
+    const part = whole.subBuffer({ byteOffset: step });
+    const [line, plain] = [create({ width: 8, buffer: whole }), create({ width: 2 })];
+    t.queue.write(line, range(8));
+    t.queue.fill(line, [9, 0, 0, 0], { origin: 1, region: 1 });
+    t.queue.copy(line, plain, { region: 2 });
+    t.queue.copy(plain, line, { targetOrigin: 2 });
+    const { data, unmap } = await t.queue.map(line, { origin: 4, region: 1 });
+    data[0] += 40;
+    unmap();
+    assert.deepEqual(await pixelsOf(line), [0, 9, 0, 9, 44, 5, 6, 7]);
+
+    const out = t.context.createBuffer(range(1));
+    t.queue.run(program.kernel('pick'), { global: 1, args: [line, out] });
+    t.queue.copy(out, part);
+    t.queue.copy(line, part, { sourceOrigin: 7, targetByteOffset: 4 });
+    t.queue.copy(plain, part, { targetByteOffset: 8 });
+    t.queue.copy(part, plain);
+    t.queue.copy(part, part, {
+      region: [4, 2],
+      sourceRowPitch: 12,
+      targetByteOffset: 24,
+      targetRowPitch: 12,
+    });
+    const bytes = await t.queue.read(whole, { byteOffset: step, byteLength: 40 });
+    assert.deepEqual([...bytes], [44, 7, 0, 9, 0, 0, 44, 0, 0, 9]);
+    assert.deepEqual(await pixelsOf(plain), [44, 7]);
   });
 
   it('goes to kernels, with samplers', async () => {

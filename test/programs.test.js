@@ -156,6 +156,22 @@ describe('programs', () => {
       assert.equal(value, 2);
     });
 
+    it('refuses to guess which of two headers a header means', async () => {
+      const cwd = tempFolder({
+        'c.h': '#define VALUE 1',
+        'inc/c.h': '#define VALUE 2',
+        'inc/a.h': '#include <c.h>',
+      });
+      const message = await inChild(
+        async ({ cl }) =>
+          (await cl.createContext())
+            .build('#include "c.h"\n#include "a.h"', { includeDirs: 'inc' })
+            .catch(String),
+        { cwd },
+      );
+      assert.match(message, /^TypeError: A header includes c\.h, which differs/);
+    });
+
     it('names the cause where a file cannot be built', async () => {
       const folder = tempFolder({
         'wide.cl': Buffer.from(`\uFEFF${TWICE}`, 'utf16le'),

@@ -148,6 +148,55 @@ describe('queues and events', () => {
       });
     }
 
+    it('still waits for what a failed marker stood for', async function () {
+      skipUnless(this, t.context.device.queueProperties.has('out-of-order'));
+      const queue = t.context.createQueue({ outOfOrder: true });
+      const [first, second] = [t.context.createUserEvent(), t.context.createUserEvent()];
+      const x = t.context.createBuffer(range(1));
+      queue.marker({ waitFor: first });
+      add(queue, x, 9, second);
+      const failed = queue.finish();
+      first.fail();
+      await rejects(failed, ABANDONED, /user event/);
+      queue.barrier();
+      const value = valueOf(x, queue);
+      await sleep(20);
+      second.complete();
+      assert.equal(await value, 9);
+    });
+
+    it('still ends a mapping, in its turn', async () => {
+      const x = t.context.createBuffer(range(1));
+      const { unmap } = await t.queue.map(x);
+      const gate = t.context.createUserEvent();
+      gate.fail();
+      await rejects(unmap({ waitFor: gate }), ABANDONED, /user event/);
+      assert.equal(x.mapCount, 0);
+    });
+
+    it('reports a failure that its waiters do not', async () => {
+      const messages = await inChild(async ({ setUp, sleep, detach, range }) => {
+        const { context, queue } = await setUp();
+        const unhandled = [];
+        process.on('unhandledRejection', ({ message }) => unhandled.push(message));
+        const into = range(64);
+        queue.read(context.createBuffer(into), { into });
+        detach(into);
+        await queue.finish();
+
+        const [early, late] = [context.createUserEvent(), context.createUserEvent()];
+        const elsewhere = context.createQueue().marker({ waitFor: late });
+        queue.marker({ waitFor: early });
+        const waiter = queue.marker({ waitFor: elsewhere });
+        early.fail();
+        await waiter.catch(() => {});
+        late.release();
+        while (unhandled.length < 2) await sleep(5);
+        return unhandled;
+      });
+      assert.match(messages.join('\n'), /^The array was detached.*\n.*released before it was set$/);
+    });
+
     it('gives the error the stack of the caller who awaits', async () => {
       const gate = t.context.createUserEvent();
       gate.fail();

@@ -153,7 +153,10 @@ describe('include scanning', () => {
         characters[at % (characters.length + 1)] =
           `\\\n${characters[at % (characters.length + 1)] ?? ''}`;
       const { names, doubt } = includedNames(characters.join('').replaceAll('\n', newline));
-      assert.deepEqual([names, doubt], [lines.flatMap((line) => line.file ?? []), undefined]);
+      assert.deepEqual(
+        [names.map(({ name }) => name), doubt],
+        [lines.flatMap((line) => line.file ?? []), undefined],
+      );
     });
     fc.assert(property, { seed: 1, numRuns: 1000 });
   });
@@ -167,6 +170,8 @@ describe('include scanning', () => {
     ]) {
       assert.ok(includedNames(text).doubt, text);
     }
-    assert.deepEqual(includedNames('#if __has_include("a.h")').names, ['a.h']);
+    assert.deepEqual(includedNames('#if __has_include("a.h")').names, [
+      { name: 'a.h', angled: false },
+    ]);
   });
 });

@@ -25,7 +25,7 @@ const FILE_NAME = /(?:[^\S\n]|\(|\/\*(?:[^*]|\*(?!\/))*\*\/)*(?:"([^"\n]+)"|<([^
 /**
  * The names that a text includes, or why they cannot be known.
  * @param {string} text
- * @returns {{ names: string[], doubt?: string }}
+ * @returns {{ names: { name: string, angled: boolean }[], doubt?: string }}
  */
 export function includedNames(text) {
   // Whether these stand for other characters depends on the compiler and its flags.
@@ -39,7 +39,7 @@ export function includedNames(text) {
     FILE_NAME.lastIndex = tokens.lastIndex;
     const name = FILE_NAME.exec(spliced);
     if (name) {
-      names.push(name[1] ?? name[2]);
+      names.push({ name: name[1] ?? name[2], angled: !name[1] });
       tokens.lastIndex = FILE_NAME.lastIndex;
     } else {
       doubt = 'an include is named by a macro';
@@ -48,14 +48,14 @@ export function includedNames(text) {
   return { names, doubt };
 }
 
-/** @param {string} file @returns {Promise<Buffer | undefined>} */
+/** @param {string} file */
 async function readIfPresent(file) {
   try {
     const status = await stat(file);
     if (status.isDirectory()) return undefined;
     if (!status.isFile()) throw new Error(`${file} is not a regular file`);
     checkSourceSize(status.size, file);
-    return await readFile(file);
+    return { stamp: [status.ino, status.ctimeMs], content: await readFile(file) };
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(codeOf(error))) return undefined;
     throw error;
@@ -65,9 +65,10 @@ async function readIfPresent(file) {
 /**
  * @typedef {object} Includes
  * @property {string} digest Of their names and content, but not of where they are.
+ * @property {string} stamp Differs if any was written since, even back to the same content.
  * @property {string} [doubt] Why there may be more.
- * @property {Map<string, string>} shadowed Names that the working folder has too, with other
- *   content, and the include folder that is meant.
+ * @property {{ name: string, folder: string, byHeader: boolean }[]} shadowed Names that the working
+ *   folder has too, with other content, and the include folder that is meant.
  */
 
 /** @param {string} source @param {string[]} includeDirs @returns {Promise<Includes>} */
@@ -75,8 +76,10 @@ export async function scanIncludes(source, includeDirs) {
   const hash = createHash('sha256');
   /** @type {Map<string, string | undefined>} */
   const digests = new Map();
-  /** @type {Map<string, string>} */
-  const shadowed = new Map();
+  /** @type {Includes['shadowed']} */
+  const shadowed = [];
+  /** @type {number[]} */
+  const stamps = [];
   /** @type {string | undefined} */
   let doubt;
 
@@ -87,13 +90,15 @@ export async function scanIncludes(source, includeDirs) {
     const identity = `${await realpath(path.dirname(file)).catch(() => '')}\0${real}`;
     if (digests.has(identity)) return digests.get(identity);
     if (digests.size > MAX_FILES) return void (doubt = `it may include over ${MAX_FILES} files`);
-    const content = await readIfPresent(file).catch((error) => {
+    const found = await readIfPresent(file).catch((error) => {
       if (error instanceof RangeError) throw error;
       doubt = error.message;
     });
-    const digest = content ? createHash('sha256').update(content).digest('hex') : undefined;
+    const digest = found ? createHash('sha256').update(found.content).digest('hex') : undefined;
     digests.set(identity, digest);
-    if (content) await scan(content.toString(), path.dirname(file));
+    if (!found) return undefined;
+    stamps.push(...found.stamp);
+    await scan(found.content.toString(), path.dirname(file));
     return digest;
   }
 
@@ -101,21 +106,23 @@ export async function scanIncludes(source, includeDirs) {
   async function scan(text, ownFolder) {
     const found = includedNames(text);
     doubt ??= found.doubt;
-    for (const name of found.names) {
+    for (const { name, angled } of found.names) {
       /** @param {string} folder */
       const lookIn = (folder) =>
         digestOf(path.isAbsolute(name) ? name : `${folder}${path.sep}${name}`);
-      const beside = ownFolder && (await lookIn(ownFolder));
+      const beside = ownFolder && !angled && (await lookIn(ownFolder));
       const listed = [];
       for (const folder of includeDirs) listed.push(await lookIn(folder));
       const working = await lookIn(process.cwd());
       const meant = listed.findIndex(Boolean);
-      if (!beside && working && meant >= 0 && listed[meant] !== working)
-        shadowed.set(name, includeDirs[meant]);
+      if (!beside && working && meant >= 0 && listed[meant] !== working) {
+        shadowed.push({ name, folder: includeDirs[meant], byHeader: ownFolder !== undefined });
+      }
       hash.update(JSON.stringify([name, ...new Set([beside, ...listed, working].filter(Boolean))]));
     }
   }
 
   await scan(source);
-  return { digest: hash.digest('hex'), doubt, shadowed };
+  const digest = hash.digest('hex');
+  return { digest, stamp: String([digest, ...stamps]), doubt, shadowed };
 }

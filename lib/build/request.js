@@ -48,11 +48,10 @@ export async function readSource(path) {
     const status = await file.stat();
     if (status.isDirectory()) throw new TypeError(`Expected a kernel file but ${path} is a folder`);
     checkSourceSize(status.size, path);
-    // The limit also ends a pipe or a device, whose size is not known beforehand.
-    const chunks = await file
-      .createReadStream({ end: MAX_SOURCE_BYTES, autoClose: false })
-      .toArray();
-    return checkSource(Buffer.concat(chunks).toString(), path);
+    // A device has no size, and may have no end.
+    if (status.isCharacterDevice())
+      throw new TypeError(`Expected a kernel file but ${path} is a device`);
+    return checkSource(await file.readFile('utf8'), path);
   } finally {
     await file.close();
   }

@@ -52,16 +52,18 @@ function plainAliases(folders) {
  * @param {string} text @param {Includes['shadowed']} shadowed @param {(folder: string) => string} aliasOf
  */
 function pinIncludes(text, shadowed, aliasOf) {
-  const unpinned = new Set(shadowed.keys());
+  const unpinned = new Set(shadowed);
   const pinned = text.replace(/(#\s*include\s*)["<]([^">\n]+)[">]/g, (whole, directive, name) => {
-    const folder = shadowed.get(name);
-    unpinned.delete(name);
-    return folder ? `${directive}"${aliasOf(folder).replaceAll('"', '')}/${name}"` : whole;
+    const own = shadowed.filter((one) => one.name === name && !one.byHeader);
+    for (const one of own) unpinned.delete(one);
+    return own.length
+      ? `${directive}"${aliasOf(own[0].folder).replaceAll('"', '')}/${name}"`
+      : whole;
   });
-  for (const name of unpinned) {
+  for (const { name, folder } of unpinned) {
     throw new TypeError(
-      `A header includes ${name}, which differs between ${shadowed.get(name)} and the working ` +
-        `folder ${process.cwd()}, and drivers disagree on which comes first. Rename one of them`,
+      `A header includes ${name}, which differs between ${folder} and the working folder ` +
+        `${process.cwd()}, and drivers disagree on which comes first. Rename one of them`,
     );
   }
   return pinned;
@@ -81,8 +83,9 @@ export async function buildSource(build, known) {
   const { context, devices, request, source, fileName, headers } = build;
   native.require(deviceHandle(devices[0]), 'clCreateProgramWithSource');
   const searches = request.includeDirs.length > 0 && source.includes('include');
-  const shadowed = new Map((known ?? (searches ? await findIncludes(build) : undefined))?.shadowed);
-  for (const [name] of headers ?? []) shadowed.delete(name);
+  const includes = known ?? (searches ? await findIncludes(build) : undefined);
+  const embedded = new Map(headers);
+  const shadowed = includes?.shadowed.filter(({ name }) => !embedded.has(name)) ?? [];
 
   const { aliases, remove } = plainAliases(request.includeDirs);
   try {
@@ -90,7 +93,7 @@ export async function buildSource(build, known) {
     const aliasOf = (folder) => aliases[request.includeDirs.indexOf(folder)];
     const text = fullSource(
       request,
-      shadowed.size ? pinIncludes(source, shadowed, aliasOf) : source,
+      shadowed.length ? pinIncludes(source, shadowed, aliasOf) : source,
       fileName,
     );
     const flags = [...request.flags, ...aliases.map((alias) => `-I${alias}`)];

@@ -87,9 +87,9 @@ async function load(attempt) {
 
 /**
  * @param {Attempt} attempt @param {number} program A handle.
- * @param {{ text: string, flags: string[] }} compiled What the driver was given.
+ * @param {{ text: string, flags: string[], env: NodeJS.ProcessEnv, cwd: string }} compiled What the driver had.
  */
-async function exportBinaries({ order, keys }, program, { text, flags }) {
+async function exportBinaries({ order, keys }, program, { text, flags, ...surroundings }) {
   /** @type {Promise<ArrayBuffer[]> | undefined} */
   let inProcess;
   const binaries = [];
@@ -97,7 +97,9 @@ async function exportBinaries({ order, keys }, program, { text, flags }) {
     const device = order.devices[index];
     const fromChild =
       isPocl(device) &&
-      (await exportInChild({ device: identityOf(device), text, flags }).catch(ignore));
+      (await exportInChild({ device: identityOf(device), text, flags }, surroundings).catch(
+        ignore,
+      ));
     binaries.push(
       fromChild ||
         new Uint8Array((await (inProcess ??= finishOf(native.exportBinaries(program))))[index]),
@@ -109,8 +111,10 @@ async function exportBinaries({ order, keys }, program, { text, flags }) {
 /** @param {Attempt} attempt */
 async function compile(attempt) {
   const { program, state, order, includes, keys } = attempt;
-  const { built, ...compiled } = await buildSource(order, includes);
-  const isCurrent = async () => (await findIncludes(order)).digest === includes.digest;
+  const surroundings = { env: { ...process.env }, cwd: process.cwd() };
+  const { built, ...given } = await buildSource(order, includes);
+  const compiled = { ...given, ...surroundings };
+  const isCurrent = async () => (await findIncludes(order)).stamp === includes.stamp;
   const result = { ...built, flags: order.request.flags };
   state.accept(program, result);
   // A header that changed during the build may or may not be in it.

@@ -8,15 +8,21 @@ import { builtin } from '../runtime/builtins.js';
  * @typedef {{ device: Identity, text: string, flags: string[] }} ExportOrder
  */
 
-/** Rejects where no such process can be run. @param {ExportOrder} order @returns {Promise<Uint8Array>} */
-export function exportInChild(order) {
+/**
+ * Rejects where no such process can be run.
+ * @param {ExportOrder} order
+ * @param {{ env: NodeJS.ProcessEnv, cwd: string }} surroundings As they were for the first build.
+ * @returns {Promise<Uint8Array>}
+ */
+export function exportInChild(order, { env, cwd }) {
   return new Promise((resolve, reject) => {
     // In a single executable, execPath is the application itself.
     if (builtin('node:sea').isSea()) throw new Error('There is no Node to run');
     const child = builtin('node:child_process').fork(packagePath('dist/export-child.js'), {
+      cwd,
       execArgv: [],
       env: {
-        ...process.env,
+        ...env,
         NODE_OPTIONS: '',
         NODE_OPENCL_CACHE_DIR: '',
         ELECTRON_RUN_AS_NODE: '1',

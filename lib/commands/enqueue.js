@@ -65,6 +65,8 @@ export class Command extends EventState {
   value = undefined;
   /** Optional: runs as it ends, with the addon's result if it succeeded. @type {((result?: any) => void) | undefined} */
   onEnd = undefined;
+  /** A later command of its in-order queue fails with it. */
+  hasFollower = false;
   /** Names the command in an error. */
   label = '';
 
@@ -76,17 +78,20 @@ export class Command extends EventState {
     this.number = ++owner.enqueued;
     owner.pending++;
     if (owner.traits.outOfOrder) owner.unmarked.add(this);
-    for (const other of waits) other.carry();
+    for (const other of waits) other.addWaiter(this);
   }
 
   /** @param {Outcome | undefined} outcome */
   settle(outcome) {
     this.#leaveQueue();
     if (outcome?.status) {
-      this.#placeFailure(outcome);
+      // A lost array is found only now, when those that followed the command have gone ahead.
+      if (outcome.status === Status.HOST_MEMORY_GONE) this.waiters = undefined;
+      else this.#placeFailure(outcome);
       this.fail(() => this.errorOf(outcome));
       this.onEnd?.();
     } else {
+      this.waiters = undefined;
       this.times = outcome?.value.profile;
       this.#conclude(outcome?.value ?? null);
     }
@@ -124,12 +129,29 @@ export class Command extends EventState {
         : this.waits.find((other) => other.status === 'failed');
       this.origin = cause?.origin ?? cause;
     }
-    if (owner.traits.outOfOrder) return;
+    if (owner.traits.outOfOrder) {
+      // It no longer stands for the commands that it has outrun.
+      for (const other of this.waits) {
+        if (other.status === 'pending' && other.queue === this.queue) owner.unmarked.add(other);
+      }
+      return;
+    }
     if (!behindFailure) {
       owner.failure = this;
       owner.doomedUntil = owner.enqueued;
     }
-    if (this.number < owner.doomedUntil) this.carried = true;
+    if (this.number < owner.doomedUntil) this.hasFollower = true;
+  }
+
+  /** @returns {boolean} */
+  isCarried() {
+    const { waiters = [] } = this;
+    const origin = this.origin ?? this;
+    this.waiters = undefined;
+    return (
+      this.hasFollower ||
+      waiters.some((waiter) => waiter.status === 'pending' || waiter.origin === origin)
+    );
   }
 
   /** @param {Outcome} outcome @returns {unknown} */

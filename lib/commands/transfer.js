@@ -73,7 +73,9 @@ function enqueueTransfer(queue, { place, extent, pixelSize, inArray }, bytes, wr
   const transfer = { writes, place, extent, pixelSize, inArray, bytes, hostArray };
   const size = extent[0] * extent[1] * extent[2] * pixelSize;
   const inPlace = hostArray && inArray.slicePitch * extent[2] === size;
-  if ((size > PIECE_BYTES && !inPlace) || (size && writes && readsInto.get(bytes.buffer))) {
+  // Staging is copied at the call or at delivery, and so out of turn with other uses of the array.
+  const needsItsTurn = writes ? readsInto.get(bytes.buffer) : hostArray && !inPlace;
+  if ((size > PIECE_BYTES && !inPlace) || (size && needsItsTurn)) {
     return enqueueInPieces(queue, waits, transfer);
   }
   const handle = native.transfer(addTransfer(beginCommand(queue.handle, waits), transfer), bytes);

@@ -21,6 +21,8 @@ export class EventState extends Task {
   times = undefined;
   /** The failure that this one follows from, if it is not its own. @type {EventState | undefined} */
   origin = undefined;
+  /** Commands that wait for it, until it ends. @type {EventState[] | undefined} */
+  waiters = undefined;
 
   /** @param {number} handle @param {CommandType} type @param {Context} context @param {CommandQueue | null} queue */
   constructor(handle, type, context, queue) {
@@ -32,6 +34,12 @@ export class EventState extends Task {
 
   shown() {
     return ['commandType', 'status', 'profile'];
+  }
+
+  /** @param {EventState} waiter */
+  addWaiter(waiter) {
+    if (this.status === 'failed') this.promise.catch(ignore);
+    else if (this.status === 'pending') (this.waiters ??= []).push(waiter);
   }
 
   // The handle closes when the command ends, whatever becomes of the Event.
@@ -52,7 +60,6 @@ export class Gate extends EventState {
   /** @param {number} ownerHandle Of a context or a queue. @param {Context} context */
   constructor(ownerHandle, context) {
     super(native.createUserEvent(ownerHandle), 'user', context, null);
-    this.carried = true;
   }
 
   /** @param {'complete' | 'failed'} status @param {unknown} [error] */
@@ -72,6 +79,13 @@ export class Gate extends EventState {
       'failed',
       new CLError(`The user event ${what}`, { code: 'OPENCL_USER_EVENT_FAILED', cause }),
     );
+  }
+
+  addWaiter() {}
+
+  // Whoever set it knows.
+  isCarried() {
+    return true;
   }
 
   errorOf() {

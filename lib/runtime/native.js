@@ -12,7 +12,7 @@ import { builtin } from './builtins.js';
  * @property {(handle: number, owner: object) => void} adopt
  * @property {(handle: number) => number} duplicate
  * @property {(handle: number) => void} release
- * @property {(out: Words) => number} collect
+ * @property {(out: Words, linger: boolean) => number} collect
  * @property {(handle: number) => Outcome} result
  * @property {(pending: boolean) => boolean} sleep
  * @property {(words: Words) => ArrayBuffer} info

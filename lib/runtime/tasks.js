@@ -20,8 +20,7 @@ export const ignore = () => {};
 export class Task extends State {
   /** @type {'pending' | 'complete' | 'failed'} */
   status = 'pending';
-  /** Another promise will report its failure, so its own need not be handled. */
-  carried = false;
+
   /** @type {unknown} */
   error = undefined;
   /** @type {(value: any) => void} */
@@ -64,15 +63,15 @@ export class Task extends State {
     this.resolve(
       chainIsLinked.then(() => {
         this.error = makeError();
-        if (this.carried) this.promise.catch(ignore);
+        if (this.isCarried()) this.promise.catch(ignore);
         throw this.error;
       }),
     );
   }
 
-  carry() {
-    this.carried = true;
-    if (this.status === 'failed') this.promise.catch(ignore);
+  /** Whether another promise will report its failure, so that its own need not be handled. */
+  isCarried() {
+    return false;
   }
 }
 
@@ -101,8 +100,9 @@ function schedule() {
   });
 }
 
-function deliver() {
-  const count = native.collect(finished);
+/** @param {boolean} linger */
+function deliver(linger) {
+  const count = native.collect(finished, linger);
   for (let i = 0; i < count; i++) {
     const handle = Math.abs(finished[i]);
     const outcome = finished[i] < 0 ? native.result(handle) : undefined;
@@ -113,16 +113,17 @@ function deliver() {
 }
 
 function poll() {
-  deliver();
+  const now = process.uptime();
+  if (restartClock) pollUntil = now + POLL_SECONDS;
+  restartClock = false;
+  const polling = now < pollUntil && pending.size <= MOST_POLLED;
+  deliver(polling && pending.size > 0);
   if (pending.size === 0) {
     if (sleeping) native.sleep(false);
     sleeping = false;
     return;
   }
-  const now = process.uptime();
-  if (restartClock) pollUntil = now + POLL_SECONDS;
-  restartClock = false;
-  if (now < pollUntil && pending.size <= MOST_POLLED) schedule();
+  if (polling) schedule();
   else if (native.sleep(true)) sleeping = true;
   else schedule();
 }

@@ -88,19 +88,16 @@ static void *refuse_overlap(Call *call) {
   return call_fail(call, FAILURE_RANGE, "The source and the target of a copy overlap");
 }
 
-static void choose_image_call(Call *call, Copy *copy, size_t pixel_size) {
-  size_t box[3] = {copy->extent[0] * pixel_size, copy->extent[1], copy->extent[2]};
-  Place *places[] = {&copy->source, &copy->target};
-  for (int i = 0; i < 2; i++) {
-    if (is_image(places[i]) ? pixel_size_at(places[i]) != pixel_size
-                            : !layout_is_packed(places[i]->layout, box)) {
-      call_fail(call, FAILURE_TYPE,
-                "An image can only be copied to or from packed pixels of its size");
-    }
-    memory_need_handle(call, places[i]->memory);
+// PoCL crashes on any but a plain copy of a sub-buffer, or of a 1D image over a buffer. Both are
+// only bytes of the root buffer, which the command keeps alive through them.
+static void move_to_root(Place *place) {
+  Memory *memory = place->memory;
+  if (is_image(place)) {
+    if (memory->image_type != CL_MEM_OBJECT_IMAGE1D_BUFFER) return;
+    place->layout.offset = place->origin[0] * memory->pixel_size;
   }
-  if (images_overlap(copy)) refuse_overlap(call);
-  copy->command.submit = submit_image;
+  place->layout.offset += memory->root_offset;
+  place->memory = memory->root;
 }
 
 static void choose_linear_call(Call *call, Copy *copy) {
@@ -108,6 +105,8 @@ static void choose_linear_call(Call *call, Copy *copy) {
   Place *target = &copy->target;
   if (!layout_is_packed(source->layout, copy->extent) ||
       !layout_is_packed(target->layout, copy->extent)) {
+    move_to_root(source);
+    move_to_root(target);
     copy->source_rect = rect_of(call, source, copy->extent);
     copy->target_rect = rect_of(call, target, copy->extent);
     copy->command.submit = submit_rect;
@@ -118,6 +117,25 @@ static void choose_linear_call(Call *call, Copy *copy) {
   } else if (memory_need_handle(call, source->memory) && memory_need_handle(call, target->memory)) {
     copy->command.submit = submit_linear;
   }
+}
+
+static void choose_image_call(Call *call, Copy *copy, size_t pixel_size) {
+  size_t box[3] = {copy->extent[0] * pixel_size, copy->extent[1], copy->extent[2]};
+  Place *places[] = {&copy->source, &copy->target};
+  if (images_overlap(copy)) refuse_overlap(call);
+  for (int i = 0; i < 2; i++) {
+    if (is_image(places[i]) ? pixel_size_at(places[i]) != pixel_size
+                            : !layout_is_packed(places[i]->layout, box)) {
+      call_fail(call, FAILURE_TYPE,
+                "An image can only be copied to or from packed pixels of its size");
+    }
+    move_to_root(places[i]);
+    memory_need_handle(call, places[i]->memory);
+  }
+  copy->command.submit = submit_image;
+  if (is_image(&copy->source) || is_image(&copy->target)) return;
+  copy->extent[0] = box[0];
+  choose_linear_call(call, copy);
 }
 
 // ([header..., source place..., target place..., extent × 3]): a task. The extent is in pixels if

@@ -43,6 +43,35 @@ static void write_blank_image(Command *command, cl_command_queue queue, cl_event
   command_check(command, status, "clEnqueueWriteImage");
 }
 
+// Has the driver encode one pixel of an ordinary image, and fills the image's buffer with that.
+static void fill_through_buffer(Command *command, cl_command_queue queue, cl_event *event) {
+  static const size_t start[3];
+  static const size_t one[3] = {1, 1, 1};
+  Fill *fill = (Fill *)command;
+  const Memory *image = fill->place.memory;
+  cl_image_format format = {0};
+  cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D, .image_width = 1};
+  cl_int status = cl.clGetImageInfo(image->handle, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
+  cl_mem pixel =
+      status ? NULL : cl.clCreateImage(image->context->handle, 0, &format, &shape, NULL, &status);
+  if (!status)
+    status = cl.clEnqueueFillImage(queue, pixel, fill->pattern, start, one, 0, NULL, NULL);
+  // The queue may be out of order.
+  if (!status) status = cl.clFinish(queue);
+  if (!status) {
+    status = cl.clEnqueueReadImage(queue, pixel, CL_TRUE, start, one, 0, 0, fill->pattern, 0, NULL,
+                                   NULL);
+  }
+  if (pixel) (void)cl.clReleaseMemObject(pixel);
+  size_t size = image->pixel_size;
+  if (!status) {
+    status = cl.clEnqueueFillBuffer(queue, image->root->handle, fill->pattern, size,
+                                    image->root_offset + fill->place.origin[0] * size,
+                                    fill->extent[0] * size, 0, NULL, event);
+  }
+  command_check(command, status, "clEnqueueFillImage");
+}
+
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Fill *fill = (Fill *)command;
   const Memory *memory = fill->place.memory;
@@ -108,6 +137,10 @@ static napi_value fill_memory(Call *call) {
     memcpy(fill->pattern, pattern.data, pattern.length);
   }
   if (place_check(call, &fill->place, fill->extent, 1)) check_pattern(call, fill);
+  if (!call->failure && fill->place.memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER &&
+      queue_of(&fill->command)->device->quirks & QUIRK_NO_BUFFER_IMAGE_FILL) {
+    fill->command.submit = fill_through_buffer;
+  }
   if (is_empty(fill->extent)) fill->command.submit = submit_nothing;
   return enqueue_end(call, &fill->command);
 }

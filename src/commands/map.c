@@ -112,6 +112,8 @@ static napi_value unmap_memory(Call *call) {
   Unmap *unmap = enqueue_begin(call, &words, sizeof *unmap, submit_unmap);
   if (!unmap) return NULL;
   Command *command = &unmap->command;
+  // If it were left to the reaper, it could write the mapping back over newer data.
+  command->unconditional = true;
   Mapping *mapping = unmap->mapping =
       command_use(call, command, next_object(call, &words, &mapping_type, NULL));
   if (mapping && (!mapping->open || mapping->queue != queue_of(command))) {

@@ -52,7 +52,8 @@ static napi_value create_buffer(Call *call) {
   if (!buffer) return NULL;
   set_size(buffer, size);
   // The next buffer then gets the same memory, while it is still in the cache.
-  buffer->object.destroys_inline = context->scope.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
+  buffer->object.destroys_inline =
+      context->scope.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
 
   void *host = has_data ? data.data : NULL;
   if (content == CONTENT_ZERO && size <= ZERO_BYTES) host = zeroes;

@@ -72,7 +72,7 @@ cl_int mapping_unmap(Mapping *mapping, cl_event *event, const char **routine) {
                      : cl.clEnqueueUnmapMemObject(queue, memory->handle, data, 0, NULL, event);
 }
 
-// One that JS forgot, or whose unmap was behind a failure. Its memory may be freed next, so wait.
+// For one that JS never ended. Its memory may be freed next, so wait.
 static void destroy_mapping(Object *object) {
   Mapping *mapping = (Mapping *)object;
   cl_event event = NULL;

@@ -121,7 +121,25 @@ static void load_code(const Program *program, KernelCode *code, Task *build) {
   }
 }
 
+static bool try_each_kernel(const Program *program, Task *build) {
+  size_t size = 0;
+  (void)cl.clGetProgramInfo(program->handle, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
+  char *names = calloc(size + 2, 1);
+  if (!names) return task_check(build, CL_OUT_OF_HOST_MEMORY, "calloc");
+  (void)cl.clGetProgramInfo(program->handle, CL_PROGRAM_KERNEL_NAMES, size, names, NULL);
+  cl_int status = CL_SUCCESS;
+  for (char *name = names; *name && status == CL_SUCCESS; name += strlen(name) + 1) {
+    name[strcspn(name, ";")] = '\0';
+    cl_kernel kernel = cl.clCreateKernel(program->handle, name, &status);
+    if (kernel) (void)cl.clReleaseKernel(kernel);
+  }
+  free(names);
+  return task_check(build, status ? CL_LINK_PROGRAM_FAILURE : CL_SUCCESS, "clCreateKernel");
+}
+
 void kernels_load(Program *program, Task *build) {
+  if (program->object.scope->quirks & QUIRK_LATE_LINK_ERRORS && !try_each_kernel(program, build))
+    return;
   const char *routine = "clCreateKernelsInProgram";
   cl_uint count = 0;
   if (!task_check(build, cl.clCreateKernelsInProgram(program->handle, 0, NULL, &count), routine) ||
@@ -136,11 +154,6 @@ void kernels_load(Program *program, Task *build) {
   }
   task_check(build, status, routine);
   for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++) {
-    // Oclgrind reports success, and gives NULL for a kernel that calls an undefined function.
-    if (!handles[i]) {
-      task_check(build, CL_INVALID_PROGRAM_EXECUTABLE, routine);
-      continue;
-    }
     KernelCode *code = &program->kernels[program->kernel_count++];
     os_mutex_init(&code->lock);
     code->for_queries = handles[i];

@@ -57,8 +57,8 @@ static void add_platform(cl_platform_id handle) {
   }
 }
 
-// Khronos's loader splits OCL_ICD_FILENAMES in place, which would leave child processes with only the
-// first driver.
+// Khronos's loader splits OCL_ICD_FILENAMES in place, which would leave child processes with only
+// the first driver.
 static cl_uint list_platform_ids(cl_platform_id ids[MAX_PLATFORMS]) {
   char *variable = getenv("OCL_ICD_FILENAMES");
   size_t length = variable ? strlen(variable) : 0;

@@ -27,6 +27,8 @@ struct Command {
   void (*conclude)(Command *command);
   // Takes its turn in an in-order queue, and shares the failure of those before it.
   bool ordered;
+  // Goes to the driver even behind a failure, which it still reports.
+  bool unconditional;
   // Is checked and then dropped.
   bool trial;
   // Equal, and not 0, for commands that should take equally long.

@@ -1,9 +1,10 @@
 #include "inbox.h"
 
 #include "environment.h"
+#include "waker.h"
 
 // Copying more than this in one turn would hold up the event loop.
-enum { DELIVERY_BYTES = 8 << 20 };
+enum { DELIVERY_BYTES = 8 << 20, LINGER_MICROSECONDS = 50 };
 
 struct Inbox {
   Object object;
@@ -129,11 +130,18 @@ void inbox_wait_until_idle(Inbox *inbox, uint64_t microseconds) {
   while (!inbox_is_idle(inbox) && os_microseconds() < end) os_sleep(200);
 }
 
-// (out): writes the handles of finished tasks, and gives their count. A negative one has a failure
-// or a value to be fetched with `result`; the others are closed already.
+// A short command ends sooner than the event loop would come round again.
+static void linger(Inbox *inbox) {
+  uint64_t end = os_microseconds() + LINGER_MICROSECONDS;
+  while (!atomic_load(&inbox->has_news) && os_microseconds() < end) spin_once();
+}
+
+// (out, linger): writes the handles of finished tasks, and gives their count. A negative one has a
+// failure or a value to be fetched with `result`; the others are closed already.
 static napi_value collect(Call *call) {
   Inbox *inbox = call->state->inbox;
   Words out = argument_words(call, 0);
+  if (argument_flag(call, 1) && !inbox->taken.first) linger(inbox);
   if (!inbox->taken.first && atomic_load(&inbox->has_news)) inbox->taken = take_finished(inbox);
 
   double *next = (double *)out.next;

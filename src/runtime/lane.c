@@ -10,9 +10,10 @@ enum {
   BATCH = 64,
   // Polling reacts in about a microsecond, and a sleeping thread in tens.
   POLL_MICROSECONDS = 150,
-  // Drivers lose callbacks, so a sleep is never longer than this.
+  // PoCL loses callbacks and NVIDIA's come late, so each sleep is a small part of the wait so far.
+  SLEEP_FRACTION = 128,
+  SHORTEST_SLEEP_MICROSECONDS = 20,
   LONGEST_SLEEP_MICROSECONDS = 20000,
-  SHORTEST_SLEEP_MICROSECONDS = 500,
   // Like launches may share one event while they finish at least this quickly.
   QUICK_MICROSECONDS = 50,
   MAX_COVERED = 31,
@@ -80,17 +81,24 @@ static void uncover(Pump *pump) {
   }
 }
 
+static void submit_one(const Pump *pump, Command *command, cl_event *event) {
+  cl_int earlier = command->task.status;
+  command->task.status = CL_SUCCESS;
+  command->submit(command, pump->lane->queue, event);
+  if (command->task.status != CL_SUCCESS) command->event = NULL;
+  else command->task.status = earlier;
+}
+
 static void submit_batch(Pump *pump, TaskList batch) {
   unsigned covered = 0;
   while (batch.first) {
     bool share = covered < MAX_COVERED && can_share_event(pump, (Command *)batch.first);
     Command *command = (Command *)list_shift(&batch);
     if (is_cancelled(pump, command)) command_check(command, DEPENDENCY_FAILED, NULL);
-    if (command->task.status == CL_SUCCESS) {
-      command->submit(command, pump->lane->queue, share ? NULL : &command->event);
+    if (command->task.status == CL_SUCCESS || command->unconditional) {
+      submit_one(pump, command, share ? NULL : &command->event);
     }
     bool refused = command->task.status != CL_SUCCESS;
-    if (refused) command->event = NULL;
     if (refused && command->ordered) pump->skipped_epoch = command->epoch;
     if (refused && covered) uncover(pump);
     command->covered = share && !refused;
@@ -177,7 +185,7 @@ static void watch(const Pump *pump, Command *command) {
 static void wait_for_driver(Pump *pump, unsigned seen) {
   uint64_t waited = os_microseconds() - pump->last_activity;
   if (waited < POLL_MICROSECONDS) {
-    os_yield();
+    spin_once();
     return;
   }
   scope_enter(pump->scope);
@@ -187,7 +195,7 @@ static void wait_for_driver(Pump *pump, unsigned seen) {
     watch(pump, first_uncovered(pump));
   }
   scope_leave(pump->scope);
-  uint64_t sleep = SHORTEST_SLEEP_MICROSECONDS + waited / 8;
+  uint64_t sleep = SHORTEST_SLEEP_MICROSECONDS + waited / SLEEP_FRACTION;
   if (sleep > LONGEST_SLEEP_MICROSECONDS) sleep = LONGEST_SLEEP_MICROSECONDS;
   waker_wait(pump->lane->waker, seen, 0, sleep);
 }
@@ -249,7 +257,8 @@ static void *run(void *argument) {
       break;
     case STEP_LET_REAPER_IN:
       reaper_hurry();
-      waker_wait(lane->waker, seen, 0, POLL_MICROSECONDS);
+      if (os_microseconds() - pump.last_activity < POLL_MICROSECONDS) spin_once();
+      else waker_wait(lane->waker, seen, 0, SHORTEST_SLEEP_MICROSECONDS);
       break;
     case STEP_IDLE:
       waker_wait(lane->waker, seen, POLL_MICROSECONDS, OS_FOREVER);

@@ -9,8 +9,8 @@ static const struct {
   const char *platform;
   unsigned quirks;
 } known_platforms[] = {
-    {"Oclgrind", QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES},
-    {"Portable Computing Language", QUIRK_QUICK_RELEASE},
+    {"Oclgrind", QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES | QUIRK_LATE_LINK_ERRORS},
+    {"Portable Computing Language", QUIRK_QUICK_RELEASE | QUIRK_NO_BUFFER_IMAGE_FILL},
     {"NVIDIA CUDA", QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS},
 };
 

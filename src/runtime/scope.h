@@ -16,6 +16,11 @@ typedef enum {
   QUIRK_COSTLY_EVENTS = 1 << 3,
   // On a CPU, PoCL releases a buffer with no more than a `free`.
   QUIRK_QUICK_RELEASE = 1 << 4,
+  // PoCL crashes when it fills a 1D image over a buffer.
+  QUIRK_NO_BUFFER_IMAGE_FILL = 1 << 5,
+  // Oclgrind finds an undefined function only as it makes a kernel, and clCreateKernelsInProgram
+  // then gives a broken one.
+  QUIRK_LATE_LINK_ERRORS = 1 << 6,
 } Quirk;
 
 typedef struct {

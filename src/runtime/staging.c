@@ -82,7 +82,8 @@ void staging_reserve(StagingPool *pool, size_t size) {
 
   StagingSlab *slab = grow ? malloc(sizeof *slab) : NULL;
   if (slab && !pool->queue) slab->memory = (Pinned){NULL, malloc(slab_bytes)};
-  if (!slab || (pool->queue ? pinned_allocate(pool, slab_bytes, &slab->memory) != CL_SUCCESS : !slab->memory.data)) {
+  if (!slab || (pool->queue ? pinned_allocate(pool, slab_bytes, &slab->memory) != CL_SUCCESS
+                            : !slab->memory.data)) {
     free(slab);
     return;
   }

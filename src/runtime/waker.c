@@ -48,8 +48,16 @@ void waker_nudge(Waker *waker) {
   os_condition_wake_all(&waker->condition);
 }
 
+void spin_once(void) {
+  enum { CORES_TO_SPARE = 8, SPINS_PER_YIELD = 256 };
+  static _Thread_local unsigned cores;
+  static _Thread_local unsigned spins;
+  if (!cores) cores = os_core_count();
+  if (cores < CORES_TO_SPARE || ++spins % SPINS_PER_YIELD == 0) os_yield();
+}
+
 void waker_wait(Waker *waker, unsigned seen, uint64_t spin, uint64_t sleep) {
-  for (uint64_t end = os_microseconds() + spin; os_microseconds() < end; os_yield()) {
+  for (uint64_t end = os_microseconds() + spin; os_microseconds() < end; spin_once()) {
     if (waker_count(waker) != seen) return;
   }
   os_lock(&waker->lock);

@@ -31,7 +31,7 @@ function build() {
 
 /** The variables for only the drivers whose .icd files are in a folder. */
 export const driversIn = (folder) => ({
-  OCL_ICD_VENDORS: folder,
+  OCL_ICD_VENDORS: `${folder}/`,
   OCL_ICD_FILENAMES: undefined,
   NODE_OPENCL_DEVICE: undefined,
 });
