@@ -2,6 +2,8 @@
   'variables': {
     # Our own builds set this. A user's newer compiler should not fail an install with a warning.
     'strict%': 'false',
+    # A folder that holds CL/, where the compiler would not find the headers by itself.
+    'headers%': '<!(node -p "process.env.OPENCL_HEADERS ?? String()")',
   },
   'targets': [{
     'target_name': 'opencl',
@@ -69,6 +71,7 @@
         'ldflags': ['-Wl,-z,nodelete'],
         'libraries': ['-ldl'],
       }],
+      ['headers!=""', {'include_dirs': ['<(headers)']}],
       ['strict=="true"', {'cflags': ['-Werror']}],
     ],
   }],

@@ -67,17 +67,30 @@ static void use_kernel(cl_program program, const char *name) {
   counter = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 64 * sizeof(int), outputs[0], NULL);
 }
 
-static void launch(cl_mem buffer, size_t global, const void *value) {
+static void launch(cl_mem buffer, size_t global, const void *value, cl_event *event) {
   CALL(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer));
   CALL(clSetKernelArg(kernel, 1, 4, value));
-  CALL(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 0, NULL, NULL));
+  CALL(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, NULL, 0, NULL, event));
 }
 
 // Waits after each `width` launches.
 static void launches(int count, int width) {
   for (int i = 1; i <= count; i++, launched++) {
-    launch(counter, 64, &(int){1});
+    launch(counter, 64, &(int){1}, NULL);
     if (i % width == 0) CALL(clFinish(queue));
+  }
+}
+
+// The least that a wait which does not block its thread can cost: an event, polled.
+static void polled_launches(int count, int unused) {
+  for (int i = 0; i < count; i++, launched++) {
+    cl_event event;
+    launch(counter, 64, &(int){1}, &event);
+    CALL(clFlush(queue));
+    for (cl_int status = CL_QUEUED; status != CL_COMPLETE;) {
+      CALL(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    }
+    CALL(clReleaseEvent(event));
   }
 }
 
@@ -86,7 +99,7 @@ static void requests(int count, int width) {
     cl_mem buffers[64];
     for (int i = 0; i < width; i++) {
       buffers[i] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof input, input, NULL);
-      launch(buffers[i], REQUEST_INTS, &(int){done + i});
+      launch(buffers[i], REQUEST_INTS, &(int){done + i}, NULL);
       CALL(clEnqueueReadBuffer(queue, buffers[i], CL_FALSE, 0, sizeof input, outputs[i], 0, NULL,
                                NULL));
     }
@@ -135,6 +148,7 @@ static void measure_work(void) {
   use_kernel(clCreateProgramWithSource(context, 1, &source, NULL, NULL), "add");
   measure("launches", launches, LAUNCHES, LAUNCHES);
   measure("awaited", launches, WAITS, 1);
+  measure("polled", polled_launches, WAITS, 0);
   CALL(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, sizeof(int), outputs[0], 0, NULL, NULL));
   CHECK(outputs[0][0] == launched);
   for (int i = 0; i < REQUEST_INTS; i++) input[i] = i;
@@ -164,7 +178,7 @@ static void measure_start(double start, const char *source_path, const char *bin
                               : clCreateProgramWithSource(context, 1, &text, NULL, NULL);
   use_kernel(program, "k0");
   float result = 2;
-  launch(counter, 64, &result);
+  launch(counter, 64, &result, NULL);
   CALL(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL));
   printf("{\"ms\":%g,\"result\":%g}\n", (now() - start) * 1000, result);
   if (binary) return;

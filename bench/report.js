@@ -67,6 +67,8 @@ function workTable(report) {
       `${target}: ${verdict(ratio <= limit(type) && ratio < toBeat)}`,
     ];
   });
+  const polled = spread(work.c.polled, ' µs', (s) => s * 1e6);
+  rows.splice(2, 0, ['the same by polling an event', '', polled, '', '', '']);
   return table(['work', 'opencl-napi', 'C', 'PyOpenCL', 'ratio to C', 'target'], rows);
 }
 

@@ -55,6 +55,7 @@ export function nodeDirFlags() {
 }
 
 const hasHeaders = () =>
+  existsSync(`${process.env.OPENCL_HEADERS}/CL/cl_icd.h`) ||
   succeeds(process.env.CC || 'cc', ['-E', '-'], { input: '#include <CL/cl_icd.h>\n', shell: true });
 
 /** What a build from source lacks, as [what, Debian's package for it]. */
@@ -78,4 +79,4 @@ export const adviceFor = (missing) =>
   Fedora:         dnf install gcc-c++ make python3 opencl-headers ocl-icd pocl
   Alpine:         apk add build-base python3 opencl-headers opencl-icd-loader
   macOS:          xcode-select --install; brew install opencl-headers
-                  export CPATH="$(brew --prefix opencl-headers)/include"`;
+                  export OPENCL_HEADERS="$(brew --prefix opencl-headers)/include"`;

@@ -38,10 +38,7 @@ export function needPackages(...names) {
 
 /** The folder of a conda-forge environment under .tools/, which is made on first use. */
 export function needCondaPackage(spec) {
-  const prefix = join(
-    process.env.OPENCL_NAPI_TOOLS ?? join(root, '.tools'),
-    spec.replace('=', '-'),
-  );
+  const prefix = join(root, '.tools', spec.replace('=', '-'));
   if (existsSync(join(prefix, 'conda-meta/history'))) return prefix;
   if (!succeeds('micromamba', ['--version'])) {
     console.error(`Installing ${spec} from conda-forge needs micromamba on the PATH.`);

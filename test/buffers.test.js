@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm';
 import { skipUnless, useShared, versionOf } from './support/shared.js';
-import { assert, assertSameBytes, cl, MiB, noise, range, throws } from './support/tools.js';
+import { assert, assertSameBytes, cl, MiB, noise, range, sleep, throws } from './support/tools.js';
 
 describe('buffers', () => {
   const t = useShared();
@@ -337,6 +337,17 @@ describe('shared virtual memory', () => {
     assert.deepEqual([...(await t.queue.read(plain))], [-1, 11, 15, 3]);
     assert.deepEqual([...(await t.queue.read(b, { region: [4, 2], rowPitch: 8 }))], [-1, 15]);
     throws(() => a.data, TypeError, /cannot reach.*directly/);
+  });
+
+  it('leaves a kernel usable once it is freed', async function () {
+    needs(this, 'coarse-grain-buffer');
+    const svm = t.context.createSVMBuffer({ type: Int32Array, length: 1 });
+    await t.queue.run(t.add, { global: 1, args: [svm, 1] });
+    svm.release();
+    await sleep(20);
+    const plain = t.context.createBuffer(range(1));
+    t.queue.run(t.add, { global: 1, args: [plain, 2] });
+    assert.deepEqual([...(await t.queue.read(plain))], [2]);
   });
 
   it('follows pointers that are stored in it', async function () {

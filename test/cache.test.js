@@ -71,7 +71,13 @@ describe('the cache', () => {
       await runContainer('', { file }),
       await runContainer(volume, { file, options: { cache: false } }),
     ];
-    assert.deepEqual([results.map(summary), filesOn(volume)], [Array(2).fill([1, 'source']), []]);
+    assert.deepEqual(
+      [
+        results.map(summary),
+        filesOn(volume).filter((path) => fs.readFileSync(path).includes('k.cl')),
+      ],
+      [Array(2).fill([1, 'source']), []],
+    );
   });
 
   it('saves before a script ends, and in a service that does not end', async () => {

@@ -113,6 +113,17 @@ describe('programs', () => {
       await rejects(context.build(TWICE, { defines: { A: {} } }), TypeError, /defines\.A/);
     });
 
+    it('builds a kernel without parameters beside one with some', async () => {
+      const program = await t.context.build(`kernel void idle(void) {}\n${TWICE}`);
+      await t.queue.run(program.kernel('idle'), { global: 1 });
+      assert.deepEqual(
+        [program.kernel('idle').parameters, program.kernel('twice').parameters[0].name],
+        [[], 'x'],
+      );
+      const again = await t.context.createProgramWithBinary(await program.getBinaries()).build();
+      assert.deepEqual(await outputOfKernel(again, 'twice', 3), [0, 2, 4]);
+    });
+
     it('builds an empty source', async () => {
       assert.deepEqual((await t.context.build('')).kernelNames, []);
     });
@@ -237,8 +248,7 @@ describe('programs', () => {
         200,
         ...[0.1, 0.3, 0.5, 0.7].map((part) => Math.floor(part * byteLength)),
       ];
-      const isText = new Uint8Array(binary, 0, 2).every((byte) => byte === 0x2f);
-      if (!isText) cuts.push(byteLength - 9);
+      cuts.push(byteLength - 9);
       for (const bytes of [
         ...cuts.map((length) => binary.slice(0, length)),
         Buffer.from('not a binary'),

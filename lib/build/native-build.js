@@ -2,7 +2,7 @@
 import { deviceHandle, isPocl, rootOf, supports } from '../objects/device.js';
 import { driverError } from '../runtime/errors.js';
 import { native, words } from '../runtime/native.js';
-import { Task } from '../runtime/tasks.js';
+import { finishOf, Task } from '../runtime/tasks.js';
 import { noteNewFiles } from './driver-files.js';
 
 /**
@@ -35,24 +35,31 @@ export function combineLogs(devices, logs) {
   return trimmed.map((log, i) => `${rootOf(devices[i]).name}:\n${log}`).join('\n');
 }
 
+/** Resolves also after a failure, whose log and program are still of use. */
 class Build extends Task {
-  /** @param {number} handle @param {Order} order */
-  constructor(handle, { devices, mendLog = String }) {
-    super(handle);
-    this.devices = devices;
-    this.mendLog = mendLog;
-  }
-
   /** @param {Outcome | undefined} outcome */
   settle(outcome) {
-    if (outcome) outcome.value.logs = outcome.value.logs.map(this.mendLog);
-    super.settle(outcome);
+    this.succeed(outcome);
   }
+}
 
-  /** @param {Outcome} outcome */
-  errorOf({ status, routine, value }) {
-    return driverError(status, routine, { log: combineLogs(this.devices, value.logs) });
-  }
+/**
+ * For a kernel without parameters, NVIDIA writes argument info that its own assembler refuses: lists
+ * with a tag and no item. Giving each an item mends it.
+ * @param {Order} order @param {Built} failed
+ * @returns {Promise<Built>}
+ */
+async function assembleMendedPtx(order, failed) {
+  /** @type {ArrayBuffer[]} */
+  const binaries = await finishOf(native.exportBinaries(failed.handle));
+  const parts = binaries.map((ptx) =>
+    Buffer.from(ptx)
+      .toString()
+      .replace(/("cl_kernel_arg_\w+")(\n\})/g, '$1,\n\t""$2'),
+  );
+  const flags = order.form === Form.SOURCE ? order.flags : [];
+  const built = await nativeBuild({ ...order, form: Form.BINARY, flags, parts, programs: [] });
+  return { ...built, logs: failed.logs.map((log) => log.replace(/^ptxas .*fatal.*\n?/gm, '')) };
 }
 
 /** @param {Order} order */
@@ -79,6 +86,18 @@ export async function nativeBuild(order) {
   const options = [...flags, ...(asksForArgumentInfo(order) ? [ARGUMENT_INFO] : [])].join(' ');
   const bytes = parts.length === 1 ? parts[0] : Buffer.concat(parts);
   const newFiles = noteNewFiles(devices[0]);
-  const built = await new Build(native.startBuild(request, bytes, options), order).promise;
-  return { ...built, newDriverFiles: newFiles() };
+  /** @type {Outcome} */
+  const { status, routine, value } = await new Build(native.startBuild(request, bytes, options))
+    .promise;
+  const built = { ...value, logs: value.logs.map(order.mendLog ?? String) };
+  if (status === 0) return { ...built, newDriverFiles: newFiles() };
+  try {
+    const log = combineLogs(devices, built.logs);
+    const mendable =
+      built.handle && form !== Form.BINARY && /^ptxas .*Parsing error near '\}'/m.test(log);
+    if (!mendable) throw driverError(status, routine, { log });
+    return await assembleMendedPtx(order, built);
+  } finally {
+    native.release(built.handle ?? 0);
+  }
 }

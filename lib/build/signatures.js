@@ -35,7 +35,7 @@ const normalizeType = (type) =>
 const frozen = ({ name, type, addressSpace, access, qualifiers }) =>
   Object.freeze({
     name,
-    type: normalizeType(type),
+    type: type.includes(' ') || type.startsWith('unsigned') ? normalizeType(type) : type,
     addressSpace,
     access,
     qualifiers: Object.freeze([...qualifiers]),

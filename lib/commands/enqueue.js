@@ -5,6 +5,7 @@ import { listOf, typeError } from '../runtime/checks.js';
 import { CLError, driverError, Status } from '../runtime/errors.js';
 import { native } from '../runtime/native.js';
 import { peekState, State, stateOf } from '../runtime/resource.js';
+import { watch } from '../runtime/tasks.js';
 import { Packet, Role } from './packet.js';
 
 /**
@@ -77,6 +78,7 @@ export class Command extends EventState {
     this.waits = waits;
     this.number = ++owner.enqueued;
     owner.pending++;
+    watch();
     if (owner.traits.outOfOrder) owner.unmarked.add(this);
     for (const other of waits) other.addWaiter(this);
   }

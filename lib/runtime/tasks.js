@@ -32,7 +32,7 @@ export class Task extends State {
     /** @type {Promise<any>} */
     this.promise = new Promise((resolve) => (this.resolve = resolve));
     pending.set(handle, this);
-    watch();
+    schedule();
   }
 
   /** @param {Outcome | undefined} outcome Undefined after a plain success. */
@@ -85,7 +85,7 @@ let pollUntil = 0;
 
 export const pendingTasks = () => [...pending.values()];
 
-/** Looks for finished tasks soon. */
+/** Polls for a moment, for something that may end very soon. */
 export function watch() {
   restartClock = true;
   schedule();

@@ -27,6 +27,7 @@ typedef struct {
   // Shared virtual memory that the kernel reaches through pointers stored in other memory.
   void **indirect;
   size_t indirect_count;
+  bool uses_svm;
   // The bytes of values follow the arguments.
   Argument arguments[];
 } Launch;
@@ -66,8 +67,9 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
                                        launch->local[0] ? launch->local : NULL, 0, NULL, event);
     command_check(command, status, "clEnqueueNDRangeKernel");
   }
-  // Exec info cannot be taken back, and the memory that it names may be freed.
-  if (launch->indirect_count) (void)cl.clReleaseKernel(kernel);
+  // Exec info cannot be taken back, and NVIDIA remembers an SVM argument after it is replaced.
+  // Either would fail later launches once that memory is freed.
+  if (launch->uses_svm) (void)cl.clReleaseKernel(kernel);
   else kernel_give_back(launch->kernel, kernel);
 }
 
@@ -137,6 +139,7 @@ static void next_memory_argument(Call *call, Words *words, Launch *launch, Argum
               memory_name(memory));
   }
   argument->is_svm = memory->kind == MEMORY_SVM;
+  launch->uses_svm |= argument->is_svm;
   argument->value = argument->is_svm ? (void *)memory->svm : &memory->handle;
 }
 
@@ -193,6 +196,7 @@ static void next_indirect(Call *call, Words *words, Launch *launch) {
   if (!count) return;
   call_require(call, &queue_of(&launch->command)->device->support, NEED_clSetKernelExecInfo);
   launch->indirect = call_allocate(call, count, sizeof(void *));
+  launch->uses_svm = true;
   launch->command.task.dispose = dispose;
   while (launch->indirect && !call->failure && launch->indirect_count < count) {
     Memory *memory = next_used_memory(call, words, &launch->command);

@@ -171,7 +171,7 @@ static void run_build(Job *job) {
   }
 }
 
-// { logs }, and after a success also { handle, kernelNames }.
+// { logs }, and if the driver made a program, even one that failed, { handle, kernelNames }.
 static napi_value build_result(Call *call, Task *task) {
   const Build *build = (Build *)task;
   Program *program = program_of(build);
@@ -181,7 +181,7 @@ static napi_value build_result(Call *call, Task *task) {
     list_set(call, logs, i, make_text(call, build->logs[i]));
   }
   record_set(call, record, "logs", logs);
-  if (task->status) return record;
+  if (!program->handle) return record;
 
   napi_value names = make_list(call);
   for (size_t i = 0; i < program->kernel_count; i++) {

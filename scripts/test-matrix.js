@@ -1,0 +1,105 @@
+// Runs the suite elsewhere than `npm test` does: on other `drivers`, other `nodes`, or under
+// `sanitizers`. Arguments after that go to mocha.
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { addonSources, C_FLAGS, root, run } from './run.js';
+import { needCondaPackage, needPackages } from './system-packages.js';
+
+const [group, ...mochaArgs] = process.argv.slice(2);
+const scratch = mkdtempSync(join(tmpdir(), 'opencl-napi-matrix-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+
+function mocha(title, { node = process.execPath, cwd = root, env = {}, args = [] }) {
+  console.log(`\n== ${title}`);
+  const command = ['node_modules/mocha/bin/mocha.js', '--reporter', 'dot', ...args, ...mochaArgs];
+  run(node, command, { cwd, env: { ...process.env, ...env } });
+}
+
+const newPocl = () => join(needCondaPackage('pocl-cpu=7.1'), 'etc/OpenCL/vendors');
+
+/** A copy of the project whose addon is built with a sanitizer, and the variables that run it. */
+function sanitized(checks, runtime) {
+  const cwd = join(scratch, runtime);
+  const copied = [
+    'package.json',
+    'README.md',
+    'bench',
+    'dist',
+    'docs',
+    'examples',
+    'lib',
+    'scripts',
+    'src',
+    'test',
+  ];
+  for (const name of copied) cpSync(join(root, name), join(cwd, name), { recursive: true });
+  symlinkSync(join(root, 'node_modules'), join(cwd, 'node_modules'));
+  mkdirSync(join(cwd, 'build/Release'), { recursive: true });
+  run('gcc', [
+    ...[
+      ...C_FLAGS,
+      '-O1',
+      '-g',
+      `-fsanitize=${checks}`,
+      '-fno-sanitize-recover=all',
+      '-fPIC',
+      '-shared',
+    ],
+    ...['-Wl,-z,nodelete', '-o', join(cwd, 'build/Release/opencl.node'), ...addonSources()],
+  ]);
+  const library = execFileSync('gcc', [`-print-file-name=lib${runtime}.so`], {
+    encoding: 'utf8',
+  }).trim();
+  return { cwd, env: { LD_PRELOAD: library, TEST_SANITIZED: '1' } };
+}
+
+const GROUPS = {
+  drivers() {
+    needPackages('oclgrind', 'python3-pyopencl');
+    mocha('PoCL 7.1', { env: { OCL_ICD_VENDORS: newPocl() } });
+    writeFileSync(join(scratch, 'oclgrind.icd'), '/usr/lib/oclgrind/liboclgrind-rt-icd.so');
+    mocha('Oclgrind', { env: { OCL_ICD_VENDORS: scratch } });
+    mocha('PyOpenCL, and two versions of PoCL', {
+      env: { TEST_PYOPENCL: '/usr/bin/python3', TEST_OTHER_POCL: newPocl() },
+      args: ['--grep', 'PyOpenCL|two PoCL versions', '--fail-zero'],
+    });
+  },
+
+  nodes() {
+    for (const version of [22, 24]) {
+      const node = join(needCondaPackage(`nodejs=${version}`), 'bin/node');
+      mocha(`Node ${version}`, { node });
+      mocha(`Node ${version}, PoCL 7.1`, { node, env: { OCL_ICD_VENDORS: newPocl() } });
+    }
+  },
+
+  sanitizers() {
+    const address = sanitized('address,undefined', 'asan');
+    // V8 and LLVM keep memory to the end, and need their own signal handlers. In place of the leak
+    // checker, the faulty driver counts OpenCL objects.
+    const ASAN_OPTIONS =
+      'detect_leaks=0:handle_segv=0:handle_sigfpe=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0';
+    mocha('AddressSanitizer and UBSan', {
+      ...address,
+      env: { ...address.env, ASAN_OPTIONS, TEST_COUNT_OBJECTS: '1' },
+      args: ['--timeout', '300000'],
+    });
+
+    const thread = sanitized('thread', 'tsan');
+    const TSAN_OPTIONS = `halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=${root}/test/support/tsan.supp`;
+    mocha('ThreadSanitizer', {
+      ...thread,
+      env: { ...thread.env, TSAN_OPTIONS },
+      args: [
+        '--timeout',
+        '300000',
+        '--grep',
+        '^(buffers|shared virtual|queues|objects)|several workers',
+      ],
+    });
+  },
+};
+
+GROUPS[group]();
