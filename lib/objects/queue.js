@@ -102,11 +102,19 @@ export class CommandQueue extends Resource {
 
   /**
    * @template {AnyMemory} M
-   * @template {Bytes | undefined} [I=undefined]
+   * @overload
    * @param {M} source
-   * @param {TransferOptions & { into?: I }} [options]
-   * @returns {Enqueued<I extends Bytes ? I : ArrayOf<M>>}
+   * @param {TransferOptions & { into?: undefined }} [options]
+   * @returns {Enqueued<ArrayOf<M>>}
    */
+  /**
+   * @template {Bytes} I
+   * @overload
+   * @param {AnyMemory} source
+   * @param {TransferOptions & { into: I }} options
+   * @returns {Enqueued<I>}
+   */
+  /** @param {AnyMemory} source @param {TransferOptions & { into?: Bytes }} [options] */
   read(source, options) {
     return read(stateOf(this, QueueState), source, options);
   }

@@ -62,12 +62,12 @@ static void add_platform(cl_platform_id handle) {
 static cl_uint list_platform_ids(cl_platform_id ids[MAX_PLATFORMS]) {
   char *variable = getenv("OCL_ICD_FILENAMES");
   size_t length = variable ? strlen(variable) : 0;
-  char *whole = length ? malloc(length) : NULL;
-  if (whole) memcpy(whole, variable, length);
+  char *whole = length ? malloc(length + 1) : NULL;
+  if (whole) memcpy(whole, variable, length + 1);
   cl_uint count = 0;
   if (cl.clGetPlatformIDs(MAX_PLATFORMS, ids, &count) != CL_SUCCESS) count = 0;
   if (whole && getenv("OCL_ICD_FILENAMES") == variable && strlen(variable) != length) {
-    memcpy(variable, whole, length);
+    memcpy(variable, whole, length + 1);
   }
   free(whole);
   return count;

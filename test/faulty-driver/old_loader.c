@@ -4,10 +4,12 @@
 #include "../../src/runtime/entries.h"
 #include "forward.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define SINCE_11(name)                                                                             \
   __attribute__((visibility("default"))) void *name(ANY_PARAMETERS) {                              \
     return ((AnyFunction)dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #name))(ANY_ARGUMENTS);         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define SINCE_12(name)
 #define SINCE_20(name)
 #define SINCE_21(name)
