@@ -80,7 +80,7 @@ const GROUPS = {
     // V8 and LLVM keep memory to the end, and need their own signal handlers. In place of the leak
     // checker, the faulty driver counts OpenCL objects.
     const ASAN_OPTIONS =
-      'detect_leaks=0:handle_segv=0:handle_sigfpe=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0';
+      'detect_leaks=0:use_sigaltstack=0:handle_segv=0:handle_sigfpe=0:allocator_may_return_null=1:alloc_dealloc_mismatch=0';
     mocha('AddressSanitizer and UBSan', {
       ...address,
       env: { ...address.env, ASAN_OPTIONS, TEST_COUNT_OBJECTS: '1' },

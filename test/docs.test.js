@@ -50,7 +50,11 @@ describe('the docs', () => {
 
   it('names every export and member in api.md', () => {
     const words = new Set(
-      [...read('docs/api.md').matchAll(/`[^`]+`/g)].flatMap(([code]) => code.match(/\w+/g) ?? []),
+      [
+        ...read('docs/api.md')
+          .replace(/^```[^]*?^```/gm, '')
+          .matchAll(/`[^`]+`/g),
+      ].flatMap(([code]) => code.match(/\w+/g) ?? []),
     );
     const membersOf = (prototype) =>
       prototype === Object.prototype

@@ -43,20 +43,19 @@ class Build extends Task {
   }
 }
 
+const EMPTY_ARGUMENT_INFO =
+  /\.metadata \d+ \{\s*"cl_kernel_arg_(?:\w+"|info",\s*"\w+",\s*\.b32 0,[^}]*)\s*\}/g;
+
 /**
- * For a kernel without parameters, NVIDIA writes argument info that its own assembler refuses: lists
- * with a tag and no item. Giving each an item mends it.
+ * For a kernel without parameters, NVIDIA writes empty argument info, which its own assembler
+ * refuses. Without those items it builds, and the other kernels keep theirs.
  * @param {Order} order @param {Built} failed
  * @returns {Promise<Built>}
  */
 async function assembleMendedPtx(order, failed) {
   /** @type {ArrayBuffer[]} */
   const binaries = await finishOf(native.exportBinaries(failed.handle));
-  const parts = binaries.map((ptx) =>
-    Buffer.from(ptx)
-      .toString()
-      .replace(/("cl_kernel_arg_\w+")(\n\})/g, '$1,\n\t""$2'),
-  );
+  const parts = binaries.map((ptx) => Buffer.from(ptx).toString().replace(EMPTY_ARGUMENT_INFO, ''));
   const flags = order.form === Form.SOURCE ? order.flags : [];
   const built = await nativeBuild({ ...order, form: Form.BINARY, flags, parts, programs: [] });
   return { ...built, logs: failed.logs.map((log) => log.replace(/^ptxas .*fatal.*\n?/gm, '')) };
