@@ -312,26 +312,18 @@ describe('the cache', () => {
     });
 
     it('for a user who can write neither the volume nor a home', async () => {
-      const isRoot = process.getuid() === 0;
       const open = (folder, mode) => {
-        for (const name of ['', ...fs.readdirSync(folder, { recursive: true })]) {
-          if (fs.statSync(join(folder, name)).isDirectory()) fs.chmodSync(join(folder, name), mode);
-        }
+        for (const path of [folder, join(folder, 'opencl-napi-v1')].filter(fs.existsSync))
+          fs.chmodSync(path, mode);
         return folder;
       };
-      const [hit, miss] = [copyOf(warmed), tempFolder()].map((volume) => open(volume, 0o555));
-      const input = {
-        file: join(open(copyOf(source), 0o755), 'k.cl'),
-        user: isRoot ? 65534 : undefined,
-      };
-      const env = {
-        HOME: '/nonexistent',
-        XDG_CACHE_HOME: undefined,
-        TMPDIR: open(tempFolder(), 0o777),
-      };
+      const [hit, miss, HOME] = [copyOf(warmed), tempFolder(), tempFolder()].map((folder) =>
+        open(folder, 0o555),
+      );
+      const env = { HOME, XDG_CACHE_HOME: undefined, TMPDIR: tempFolder() };
       try {
         const [warm, cold, none] = await mapInPairs([hit, miss, ''], (volume) =>
-          runContainer(volume, input, { env, cwd: '/' }),
+          runContainer(volume, { file }, { env, unprivileged: true }),
         );
         assert.deepEqual([summary(warm), warm.warnings], [[1, 'cache', 'hit'], []]);
         assert.deepEqual(

@@ -44,6 +44,8 @@ describe('the opencl-napi command', () => {
       ['info', '--frob'],
       ['compile'],
       ['compile', 'bad.cl'],
+      ['compile', '-o', 'bad.cl', 'my k.cl'],
+      ['compile', 'my k.cl', '-o', 'large', '--local', '999,999'],
       ['cache'],
       ['cache', 'list'],
       ['cache', 'prune', '--cache-dir=.', '--max-bytes=much'],

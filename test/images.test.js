@@ -197,6 +197,11 @@ describe('images and samplers', () => {
         /'rgb' and type 'float'. Supported:[^]*\n {2}rgba: .*unorm-int8/,
       ],
       [() => create({ width: 2, order: 'cmyk' }), TypeError, /one of 'r', .* for order/],
+      [
+        () => create({ width: 1, data: new Float32Array(4) }),
+        TypeError,
+        /pixels from a Float32Array/,
+      ],
       [() => create({ width: 0, height: 1 }), RangeError, /width from 1 to/],
       [() => create({ width: 1, height: 2 ** 31 }), RangeError, /height from 1 to/],
       [() => create({ width: 2, depth: 2 }), TypeError, /needs a height/],

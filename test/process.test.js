@@ -325,9 +325,8 @@ describe('memory', () => {
           let count = 0;
           for (; count < 192; count++) {
             const buffer = context.createBuffer(16 * MiB, { uninitialized: true });
-            const filled = queue.fill(buffer, 1, { byteLength: 4 });
             if (how.startsWith('released')) buffer.release();
-            if (how.endsWith('awaits')) await filled;
+            if (how.endsWith('awaits')) await queue.fill(buffer, 1, { byteLength: 4 });
           }
           return count;
         },

@@ -141,7 +141,7 @@ describe('programs', () => {
       const file = join(folder, 'mes "données" -w/noyau é.cl');
       const program = await t.context.buildFile(file, {
         defines: { A: 1 },
-        includeDirs: [join(folder, 'other dir')],
+        options: ['-I', join(folder, 'other dir')],
       });
       assert.deepEqual(await outputOfKernel(program, 'store'), [42]);
     });

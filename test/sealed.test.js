@@ -6,7 +6,7 @@ import { includedNames } from '../lib/build/includes.js';
 import { faulty } from './support/faulty.js';
 import { inChild, projectPath, tempFolder } from './support/processes.js';
 import { useShared } from './support/shared.js';
-import { assert, range, rejects } from './support/tools.js';
+import { assert, range, rejects, throws } from './support/tools.js';
 
 describe('sealed program files', () => {
   const t = useShared();
@@ -88,6 +88,12 @@ describe('sealed program files', () => {
     ]) {
       await rejects(t.context.loadProgram(file), 'CL_INVALID_BINARY', message);
     }
+  });
+
+  it('points to loadProgram from the other ways in, and names a path that it cannot write', async () => {
+    throws(() => t.context.createProgramWithBinary(bytes), 'CL_INVALID_BINARY', /loadProgram/);
+    await rejects(t.context.buildFile(process.env.TEST_KERNELS), TypeError, /loadProgram/);
+    await assert.rejects(t.program.save(join(tempFolder(), 'none/k')), /ENOENT.*none\/k'$/);
   });
 
   it('refuses any damage', async () => {

@@ -23,23 +23,27 @@ function folderOf(device) {
   return variable && driverFolder(variable);
 }
 
-/** The scratch folder is local and small, and a folder that has gone is empty. @param {string} folder */
-function listFiles(folder) {
-  try {
-    return builtin('node:fs')
-      .readdirSync(folder, { recursive: true, encoding: 'utf8' })
-      .map((name) => name.replaceAll('\\', '/'));
-  } catch {
-    return [];
-  }
+/** A folder that has gone is empty. @param {string} folder */
+async function listFiles(folder) {
+  const names = await builtin('node:fs/promises')
+    .readdir(folder, { recursive: true })
+    .catch(() => []);
+  return names.map((name) => name.replaceAll('\\', '/'));
 }
 
-/** NVIDIA's names say nothing of the program, so its files are told by when they appear. @param {Device} device */
-export function noteNewFiles(device) {
+/**
+ * NVIDIA's names say nothing of the program, so its files are told by when they appear.
+ * @template T
+ * @param {Device} device @param {() => Promise<T>} work
+ * @returns {Promise<[T, string[]]>} The work's result, and the files that are new since it began.
+ */
+export async function withNewFiles(device, work) {
   const folder = folderOf(device);
-  if (!folder?.endsWith('CUDA_CACHE_PATH')) return () => [];
-  const before = new Set(listFiles(folder));
-  return () => listFiles(folder).filter((name) => /^\w\/\w\/\w+$/.test(name) && !before.has(name));
+  if (!folder?.endsWith('CUDA_CACHE_PATH')) return [await work(), []];
+  const before = new Set(await listFiles(folder));
+  const result = await work();
+  const names = await listFiles(folder);
+  return [result, names.filter((name) => /^\w\/\w\/\w+$/.test(name) && !before.has(name))];
 }
 
 /** PoCL's folder for a program, which its binary names. @param {Uint8Array} binary */
@@ -49,9 +53,9 @@ export function poclFolderOf(binary) {
 }
 
 /** The work-group functions that PoCL has specialized so far. @param {Device} device @param {string | undefined} programFolder */
-export function specializedFiles(device, programFolder) {
+export async function specializedFiles(device, programFolder) {
   const folder = programFolder && folderOf(device);
-  const names = folder ? listFiles(`${folder}/${programFolder}`) : [];
+  const names = folder ? await listFiles(`${folder}/${programFolder}`) : [];
   return names
     .filter((name) => /^\w+\/[1-9][\w-]+\/\w+\.so$/.test(name))
     .map((name) => `${programFolder}/${name}`);

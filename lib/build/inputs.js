@@ -12,6 +12,8 @@ import {
   rangeError,
   typeError,
 } from '../runtime/checks.js';
+import { driverError, Status } from '../runtime/errors.js';
+import { startsLikeSealed } from '../runtime/files.js';
 import { native } from '../runtime/native.js';
 import { stateOf } from '../runtime/resource.js';
 import { TypedValue } from '../runtime/values.js';
@@ -82,6 +84,10 @@ export function sourceInput(devices, source, fileName = 'source') {
 /** A copy that is safe to give to a driver. @param {unknown} value @param {string} name */
 function checkBinary(value, name) {
   const bytes = checkBytes(value, name).slice();
+  if (bytes.length > 0 && startsLikeSealed(bytes)) {
+    const detail = 'it is a sealed program file, which loadProgram opens';
+    throw driverError(Status.INVALID_BINARY, 'clCreateProgramWithBinary', { detail });
+  }
   native.checkBinary(bytes);
   return bytes;
 }

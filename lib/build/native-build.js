@@ -3,14 +3,14 @@ import { deviceHandle, isPocl, rootOf, supports } from '../objects/device.js';
 import { driverError } from '../runtime/errors.js';
 import { native, words } from '../runtime/native.js';
 import { finishOf, Task } from '../runtime/tasks.js';
-import { noteNewFiles } from './driver-files.js';
+import { withNewFiles } from './driver-files.js';
 
 /**
  * @import { Device } from '../objects/device.js'
  * @import { Outcome } from '../runtime/native.js'
  *
  * @typedef {object} Order
- * @property {number} context A handle.
+ * @property {number} context A handle that stays open.
  * @property {readonly Device[]} devices
  * @property {number} form
  * @property {number} step
@@ -84,12 +84,12 @@ export async function nativeBuild(order) {
   );
   const options = [...flags, ...(asksForArgumentInfo(order) ? [ARGUMENT_INFO] : [])].join(' ');
   const bytes = parts.length === 1 ? parts[0] : Buffer.concat(parts);
-  const newFiles = noteNewFiles(devices[0]);
-  /** @type {Outcome} */
-  const { status, routine, value } = await new Build(native.startBuild(request, bytes, options))
-    .promise;
+
+  /** @returns {Promise<Outcome>} */
+  const build = () => new Build(native.startBuild(request, bytes, options)).promise;
+  const [{ status, routine, value }, newDriverFiles] = await withNewFiles(devices[0], build);
   const built = { ...value, logs: value.logs.map(order.mendLog ?? String) };
-  if (status === 0) return { ...built, newDriverFiles: newFiles() };
+  if (status === 0) return { ...built, newDriverFiles };
   try {
     const log = combineLogs(devices, built.logs);
     const mendable =

@@ -8,6 +8,7 @@ import {
   rangeError,
   typeError,
 } from '../runtime/checks.js';
+import { startsLikeSealed } from '../runtime/files.js';
 
 /**
  * @typedef {object} CompilerOptions
@@ -51,7 +52,10 @@ export async function readSource(path) {
     // A device has no size, and may have no end.
     if (status.isCharacterDevice())
       throw new TypeError(`Expected a kernel file but ${path} is a device`);
-    return checkSource(await file.readFile('utf8'), path);
+    const bytes = await file.readFile();
+    if (bytes.length > 1 && startsLikeSealed(bytes))
+      throw new TypeError(`${path} is a sealed program file, which loadProgram opens`);
+    return checkSource(bytes.toString(), path);
   } finally {
     await file.close();
   }
@@ -65,11 +69,11 @@ function splitFlags(text) {
 
 /** @param {CompilerOptions['options']} options */
 function checkFlags(options = []) {
-  const tokens = splitFlags(
-    listOf(options)
-      .map((flag) => checkText(flag, 'options'))
-      .join(' '),
-  );
+  // In an array, the item after -I is one path, whatever it holds.
+  const tokens = listOf(options).flatMap((item, at, items) => {
+    const text = checkText(item, 'options');
+    return items[at - 1] === '-I' ? [text] : splitFlags(text);
+  });
   /** @type {string[]} */
   const flags = [];
   /** @type {string[]} */

@@ -1,5 +1,5 @@
 // `context.build` with a cache: a checked entry if there is one, else source, saved afterwards.
-import { noteNewFiles, poclFolderOf, restoreDriverFiles } from '../build/driver-files.js';
+import { poclFolderOf, restoreDriverFiles, withNewFiles } from '../build/driver-files.js';
 import { fullSource } from '../build/request.js';
 import { checkSignatures } from '../build/signatures.js';
 import { buildSource, findIncludes } from '../build/source-build.js';
@@ -197,9 +197,7 @@ export async function createThroughCache(device, create) {
     markUsed(key);
     await restoreDriverFiles(device, entry.targets[0].driverFiles);
   }
-  const newFiles = noteNewFiles(device);
-  const handle = await create();
-  const names = newFiles();
+  const [handle, names] = await withNewFiles(device, create);
   const target = {
     device: identityOf(device),
     binary: new Uint8Array(),

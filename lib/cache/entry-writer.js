@@ -62,7 +62,7 @@ export class EntryWriter {
   /** @param {Slot} slot @param {Contents | undefined} created */
   async #writeSlot(slot, created) {
     if (created) slot.poclFolder = poclFolderOf(created.targets[0].binary);
-    const all = [...this.newDriverFiles, ...specializedFiles(slot.device, slot.poclFolder)];
+    const all = [...this.newDriverFiles, ...(await specializedFiles(slot.device, slot.poclFolder))];
     const unseen = all.filter((name) => !slot.seen.has(name));
     for (const name of unseen) slot.seen.add(name);
     if (!created && unseen.length === 0) return false;

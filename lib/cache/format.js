@@ -2,6 +2,7 @@
 import { checkSignatures } from '../build/signatures.js';
 import { builtin } from '../runtime/builtins.js';
 import { CLError, Status } from '../runtime/errors.js';
+import { SEALED_MAGIC, startsLikeSealed } from '../runtime/files.js';
 import { nextTurn } from '../runtime/tasks.js';
 
 const { createHash } = builtin('node:crypto');
@@ -28,7 +29,7 @@ const { constants, open } = builtin('node:fs/promises');
  */
 
 export const FORMAT_VERSION = 1;
-const MAGIC = Buffer.from('\x89OCLNAPI', 'latin1');
+
 const At = { VERSION: 8, INDEX_LENGTH: 12, FILE_LENGTH: 16, CHECKSUM: 24, INDEX: 56 };
 const MAX_FILE_BYTES = 2 ** 31 - 1;
 const HASHED_IN_ONE_TURN = 8 << 20;
@@ -67,7 +68,12 @@ export async function seal({ targets, ...rest }) {
   if (At.INDEX + index.length + end > MAX_FILE_BYTES)
     throw new RangeError('A sealed file can hold at most 2 GiB');
 
-  const file = Buffer.concat([MAGIC, Buffer.alloc(At.INDEX - MAGIC.length), index, ...blobs]);
+  const file = Buffer.concat([
+    SEALED_MAGIC,
+    Buffer.alloc(At.INDEX - SEALED_MAGIC.length),
+    index,
+    ...blobs,
+  ]);
   file.writeUInt32LE(FORMAT_VERSION, At.VERSION);
   file.writeUInt32LE(index.length, At.INDEX_LENGTH);
   file.writeBigUInt64LE(BigInt(file.length), At.FILE_LENGTH);
@@ -78,7 +84,7 @@ export async function seal({ targets, ...rest }) {
 /** @param {Buffer} start At least the file's first 56 bytes, if it has them. @param {number} size @param {string} name */
 function checkStart(start, size, name) {
   if (size === 0) throw invalidFile(name, 'is empty');
-  if (!start.subarray(0, MAGIC.length).equals(MAGIC.subarray(0, size))) {
+  if (!startsLikeSealed(start.subarray(0, size))) {
     throw invalidFile(
       name,
       "is not a sealed program file. For a driver's own binary, use createProgramWithBinary",

@@ -45,7 +45,7 @@ export async function saveProgram(path, programs) {
       if (targets.some((other) => isSameDevice(other.device, target.device))) continue;
       const late = [
         ...program.newDriverFiles,
-        ...specializedFiles(device, poclFolderOf(target.binary)),
+        ...(await specializedFiles(device, poclFolderOf(target.binary))),
       ];
       target.driverFiles = await readDriverFiles(
         device,

@@ -1,4 +1,5 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { existsSync, readFileSync } from 'node:fs';
 import { cache } from '../cache/index.js';
 import { identityOf, isSameDevice } from '../cache/identity.js';
 import { saveProgram } from '../cache/program-file.js';
@@ -6,6 +7,7 @@ import { createContext } from '../create-context.js';
 import { chooseDevice, devices, prepareDrivers } from '../drivers.js';
 import { exportProgram } from '../objects/program.js';
 import { cacheDir, configure } from '../runtime/settings.js';
+import { startsLikeSealed } from '../runtime/files.js';
 import { counted, UsageError } from './command.js';
 import { withProgress } from './progress.js';
 
@@ -54,12 +56,28 @@ function specializeFor(sizes) {
   if (variants.length > 0) process.env.POCL_BINARY_SPECIALIZE_WG ??= variants.join(',');
 }
 
+/** @param {string[]} sizes @param {{ maxWorkGroupSize: number }[]} chosen */
+function checkLocalSizes(sizes, chosen) {
+  const limit = Math.min(...chosen.map((device) => device.maxWorkGroupSize));
+  const tooLarge = sizes.find(
+    (size) => size.split(',').reduce((items, n) => items * +n, 1) > limit,
+  );
+  if (tooLarge)
+    throw new UsageError(`--local ${tooLarge} exceeds the limit of ${limit} work-items`);
+}
+
 /** @param {Record<string, any>} values @param {string[]} files */
 function prepare(values, files) {
   const { output, 'cache-dir': folder } = values;
   if (files.length === 0) throw new UsageError('Expected at least one kernel file');
   if (output !== undefined && (folder !== undefined || files.length > 1)) {
     throw new UsageError('--output takes one kernel file, and no --cache-dir');
+  }
+  // `-o *.cl` is an easy slip.
+  if (output && existsSync(output) && !startsLikeSealed(readFileSync(output))) {
+    throw new UsageError(
+      `${output} exists and is not a sealed program file, so it is not replaced`,
+    );
   }
   configure({ cacheDir: output === undefined ? folder : null });
   if (!output && !cacheDir())
@@ -138,6 +156,7 @@ Options:
     };
 
     const chosen = chooseDevices(values);
+    checkLocalSizes(values.local ?? [], chosen);
     for (const device of chosen) {
       const context = await createContext({ device });
       for (const file of files) {

@@ -83,10 +83,11 @@ function enqueueTransfer(queue, { place, extent, pixelSize, inArray }, bytes, wr
 }
 
 /** An array that just holds the box. @param {MemoryState} memory @param {ReturnType<typeof checkBox>} box */
-function makeArray(memory, { extent, pixelSize, inArray }) {
+function makeArray(memory, { place, extent, pixelSize, inArray }) {
   // A box larger than the memory is about to be refused, and should not fail as an allocation first.
   const tooLarge = extent[0] * extent[1] * extent[2] * pixelSize > memory.byteLength;
   const type = memory.type ?? Uint8Array;
+  if (!place.image) lengthIn(type, extent[0], 'the bytes to read, or those of each row,');
   return new type(tooLarge ? 0 : lengthIn(type, inArray.offset + inArray.slicePitch * extent[2]));
 }
 

@@ -203,6 +203,15 @@ function checkShape({ type: wanted, length, byteLength }) {
  * @returns {{ type?: ArrayType, byteLength: number, data?: Uint8Array, options: BufferOptions }}
  */
 function checkSource(source, options) {
+  const isShape =
+    typeof source === 'object' && source && !Array.isArray(source) && !(source instanceof Promise);
+  if (typeof source !== 'number' && !isShape) {
+    throw typeError(
+      'a typed array, an ArrayBuffer, a byte length or { type, length }',
+      'data',
+      source,
+    );
+  }
   const given = checkOptions(options, BUFFER_OPTIONS);
   if (typeof source === 'number')
     return { byteLength: checkSize(source, 'byteLength'), options: given };
@@ -210,13 +219,7 @@ function checkSource(source, options) {
     const data = checkBytes(source, 'data');
     return { type: arrayTypeOf(source), byteLength: data.length, data, options: given };
   }
-  if (typeof source !== 'object' || !source || Array.isArray(source)) {
-    throw typeError(
-      'a typed array, an ArrayBuffer, a byte length or { type, length }',
-      'data',
-      source,
-    );
-  }
+
   const all = { ...checkOptions(source, [...SHAPE_OPTIONS, ...BUFFER_OPTIONS]), ...given };
   return { ...checkShape(all), options: all };
 }

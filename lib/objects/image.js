@@ -1,5 +1,5 @@
 import { checkBytes, checkChoice, checkOptions, checkSize } from '../runtime/checks.js';
-import { checkArrayType } from '../runtime/element-types.js';
+import { arrayTypeOf, checkArrayType, scalarOf } from '../runtime/element-types.js';
 import { CLError, driverError, Status } from '../runtime/errors.js';
 import { nameOf, number, queryBytes } from '../runtime/info.js';
 import { native, NO_BYTES, words } from '../runtime/native.js';
@@ -192,6 +192,15 @@ export function createImage(context, contextHandle, options) {
   const { order = 'rgba', type = 'unorm-int8', data, buffer, rowPitch = 0, slicePitch = 0 } = given;
   if (data !== undefined && buffer !== undefined) {
     throw new TypeError('Expected at most one of the options data and buffer');
+  }
+  const dataType = arrayTypeOf(data);
+  if (
+    scalarOf(dataType).isFloat &&
+    type !== { 2: 'half-float', 4: 'float' }[scalarOf(dataType).size]
+  ) {
+    throw new TypeError(
+      `An image of type '${type}' cannot take its pixels from a ${dataType?.name}`,
+    );
   }
   const backing = buffer === undefined ? undefined : stateOf(buffer, BufferState, 'buffer');
   const rights = checkAccess(given, backing);

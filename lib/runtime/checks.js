@@ -10,6 +10,7 @@ export function describe(value) {
   if (typeof value === 'function') return `the function ${value.name}`;
   if (typeof value !== 'object' || value === null) return inspect(value, { maxStringLength: 60 });
   if (types.isProxy(value)) return 'a Proxy';
+  if (types.isPromise(value)) return 'a Promise, which may lack an await';
   if (Array.isArray(value)) return `an Array of ${value.length}`;
   const name = Object.getPrototypeOf(value)?.constructor?.name || 'Object';
   return globalThis.Buffer.isBuffer(value) ? 'a Node Buffer' : withArticle(name);
@@ -53,7 +54,12 @@ export function checkOptions(options, names) {
  * @param {string} name
  */
 export function checkRecord(value, name) {
-  if (typeof value !== 'object' || value === null || Symbol.iterator in value) {
+  if (
+    typeof value !== 'object' ||
+    value === null ||
+    Symbol.iterator in value ||
+    value instanceof Promise
+  ) {
     throw typeError('an object', name, value);
   }
   return value;

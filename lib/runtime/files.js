@@ -12,9 +12,20 @@ export async function writeAtomically(path, bytes, { flush } = { flush: true }) 
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
+    // The caller has never heard of the temporary file.
+    if (error instanceof Error)
+      error.message = error.message
+        .replace(`'${temporary}' -> `, '')
+        .replace(temporary, () => path);
     throw error;
   }
 }
 
 /** @param {unknown} error */
 export const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).code ?? '';
+
+export const SEALED_MAGIC = Buffer.from('\x89OCLNAPI', 'latin1');
+
+/** Also true of a start that is cut short. @param {Uint8Array} bytes */
+export const startsLikeSealed = (bytes) =>
+  SEALED_MAGIC.subarray(0, bytes.length).equals(bytes.subarray(0, SEALED_MAGIC.length));

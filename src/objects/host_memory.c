@@ -96,7 +96,8 @@ static Bytes bytes_of(Call *call, const Object *object) {
   if (object->type == &memory_type && memory->flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) {
     return (Bytes){memory->svm, memory->size};
   }
-  call_fail(call, FAILURE_TYPE, "The host cannot reach this %s directly", object->type->name);
+  call_fail(call, FAILURE_TYPE,
+            "The host cannot reach this memory directly: use queue.map, or fineGrained: true");
   return (Bytes){0};
 }
 

@@ -111,6 +111,6 @@
 #define FEATURES(X) \
   X(HOST_ACCESS, clCreateBuffer, 12, NULL, 0, "host access flags") \
   X(DISCARDING_MAP, clEnqueueMapBuffer, 12, NULL, 0, "mapping that discards the old content") \
-  X(IMAGE_2D_FROM_BUFFER, clCreateImage, 12, NULL, CL_DEVICE_IMAGE_PITCH_ALIGNMENT, "2D images over a buffer") \
+  X(IMAGE_2D_FROM_BUFFER, clCreateImage, 12, NULL, CL_DEVICE_IMAGE_PITCH_ALIGNMENT, "2D images over a buffer (cl_khr_image2d_from_buffer)") \
   X(DEVICE_QUEUE, clCreateCommandQueueWithProperties, 20, NULL, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, "device-side queues")
 // clang-format on

@@ -6,12 +6,7 @@ import { freshContainer, inChild, startScenario } from './processes.js';
 export const STORE = 'kernel void store(global int *x) { x[get_global_id(0)] = VALUE; }\n';
 
 /** Builds a file, runs it, and reports what the cache did. */
-async function service({ cl, fs, cacheMessages }, { file, options, settings, locals = [1], user }) {
-  if (user) {
-    process.setgid(user);
-    process.setuid(user);
-  }
-  cl.configure(settings ?? {});
+async function service({ cl, fs, cacheMessages }, { file, options, locals = [1] }) {
   const warnings = [];
   process.on('warning', ({ code }) => warnings.push(code));
   const context = await cl.createContext();
@@ -20,11 +15,11 @@ async function service({ cl, fs, cacheMessages }, { file, options, settings, loc
   const countCompiled = () =>
     fs.readdirSync(process.env.TMPDIR, { recursive: true }).filter((name) => name.endsWith('.so'))
       .length;
-  const before = user ? 0 : countCompiled();
+  const before = countCompiled();
   for (const local of locals)
     context.queue.run(program.kernel('store'), { global: 8, local, args: [x] });
   const [value] = await context.queue.read(x);
-  const compiledAtLaunch = user ? 0 : countCompiled() - before;
+  const compiledAtLaunch = countCompiled() - before;
   await cl.cache.flush();
   await new Promise(setImmediate);
   const events = cacheMessages

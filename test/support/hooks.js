@@ -1,4 +1,4 @@
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { faulty } from './faulty.js';
@@ -13,8 +13,7 @@ const saveKernels = (file, env) =>
 
 export async function mochaGlobalSetup() {
   const folder = mkdtempSync(join(tmpdir(), 'opencl-napi-test-'));
-  // Some children run as another user.
-  chmodSync(folder, 0o755);
+
   delete process.env.NODE_OPENCL_CACHE_DIR;
   Object.assign(process.env, {
     TEST_TEMP: folder,

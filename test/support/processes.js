@@ -30,8 +30,13 @@ export const freshContainer = () => ({
 /**
  * Gives a promise of { code, signal, stdout, stderr }, with the process as its `child`.
  * `abrupt` says that it ends without releasing things, so they are not counted.
+ * `unprivileged` makes file modes bind it even if it is root's.
  */
-export function startProcess(command, args, { env, abrupt, ...options } = {}) {
+export function startProcess(command, args, { env, abrupt, unprivileged, ...options } = {}) {
+  if (unprivileged && process.getuid() === 0) {
+    args = ['--bounding-set=-all', '--inh-caps=-all', command, ...args];
+    command = 'setpriv';
+  }
   const variables = { ...process.env, ...env };
   if (abrupt) variables.FAULTY = variables.FAULTY?.replace(/\bcount\b/, 'uncounted');
   const child = spawn(command, args, {
