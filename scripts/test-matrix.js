@@ -88,7 +88,7 @@ const GROUPS = {
     });
 
     const thread = sanitized('thread', 'tsan');
-    const TSAN_OPTIONS = `halt_on_error=1:ignore_noninstrumented_modules=1:suppressions=${root}/test/support/tsan.supp`;
+    const TSAN_OPTIONS = 'halt_on_error=1:ignore_noninstrumented_modules=1';
     mocha('ThreadSanitizer', {
       ...thread,
       env: { ...thread.env, TSAN_OPTIONS },
