@@ -100,7 +100,7 @@ describe('the event loop', function () {
         launches: await during(async () => {
           for (let i = 1; i <= 5000; i++) {
             queue.run(add, { global: 1, args: [x, 1] });
-            if (i % 1000 === 0) await sleep(1);
+            if (i % 250 === 0) await sleep(1);
           }
           await queue.finish();
         }),

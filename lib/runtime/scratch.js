@@ -98,7 +98,7 @@ export function prepareScratch(wanted, cacheDir) {
   for (const name of variables) fs.mkdirSync(path.join(folder, name));
   if (native.claimScratch(folder, variables.map((name) => `${name} `).join('')).folder === folder) {
     // Another process may be removing the same folders, and none of it is urgent.
-    removeAbandoned(path.dirname(folder)).catch(() => {});
+    queueMicrotask(() => removeAbandoned(path.dirname(folder)).catch(() => {}));
   } else {
     fs.rmSync(folder, { recursive: true });
   }
