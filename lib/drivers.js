@@ -109,7 +109,10 @@ function nothingToChoose(request) {
   );
 }
 
-/** The best device that the filter, or else NODE_OPENCL_DEVICE, allows. @param {string} [filter] */
+/**
+ * The best device that the filter, or else NODE_OPENCL_DEVICE, allows.
+ * @param {string} [filter]
+ */
 export function chooseDevice(filter) {
   const wanted = filter ?? process.env.NODE_OPENCL_DEVICE;
   const [best] = devices(wanted)

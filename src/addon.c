@@ -125,11 +125,12 @@ static napi_value shut_down(Call *call) {
 static const Method addon_methods[] = {{"initialize", initialize}, {"shutDown", shut_down}, {0}};
 
 static const Method *const all_methods[] = {
-    addon_methods,   handle_methods,  inbox_methods,   query_methods,       platform_methods,
-    device_methods,  context_methods, queue_methods,   event_methods,       buffer_methods,
-    image_methods,   sampler_methods, gl_methods,      host_memory_methods, build_methods,
-    program_methods, kernel_methods,  launch_methods,  transfer_methods,    copy_methods,
-    fill_methods,    map_methods,     control_methods, scratch_methods};
+    addon_methods,       handle_methods,  inbox_methods,   query_methods,   platform_methods,
+    device_methods,      context_methods, queue_methods,   event_methods,   buffer_methods,
+    svm_methods,         pipe_methods,    image_methods,   sampler_methods, gl_methods,
+    host_memory_methods, build_methods,   program_methods, kernel_methods,  launch_methods,
+    transfer_methods,    copy_methods,    fill_methods,    map_methods,     control_methods,
+    scratch_methods};
 
 static void free_instance(napi_env env, void *instance, void *unused) { free(instance); }
 

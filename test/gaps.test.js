@@ -157,6 +157,26 @@ describe('drivers with gaps', () => {
     assert.equal(sum, 321);
   });
 
+  it('passes halves by their signature, though no driver here has such parameters', async () => {
+    const bits = await inChild(
+      async ({ cl }) => {
+        const context = await cl.createContext();
+        const built = await context.build(
+          'kernel void f(global ushort *x, ushort a, ushort2 b) { x[0] = a; x[1] = b.y; }',
+        );
+        const signatures = { f: 'global half *x, half a, half2 b' };
+        const program = await context
+          .createProgramWithBinary(await built.getBinaries(), { signatures })
+          .build();
+        const x = context.createBuffer(new Uint16Array(2));
+        context.queue.run(program.kernel('f'), { global: 1, args: [x, 1, [9, -2]] });
+        return [...(await context.queue.read(x))];
+      },
+      { env: faulty({ 'no-argument-info': true }) },
+    );
+    assert.deepEqual(bits, [0x3c00, 0xc000]);
+  });
+
   it('says what a real device lacks', async () => {
     const { context } = t;
     const { device } = context;

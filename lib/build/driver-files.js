@@ -8,7 +8,8 @@ import { driverFolder } from '../runtime/scratch.js';
 
 /**
  * @import { Device } from '../objects/device.js'
- * @typedef {{ name: string, bytes: Uint8Array }} DriverFile `name` is relative to the driver's folder.
+ * @typedef {{ name: string, bytes: Uint8Array }} DriverFile `name` is relative to the driver's
+ *   folder.
  */
 
 /** @type {Record<string, string | undefined>} */
@@ -17,13 +18,19 @@ const VARIABLES = {
   'NVIDIA CUDA': 'CUDA_CACHE_PATH',
 };
 
-/** Undefined unless the driver's cache is in the package's scratch folder. @param {Device} device */
+/**
+ * Undefined unless the driver's cache is in the package's scratch folder.
+ * @param {Device} device
+ */
 function folderOf(device) {
   const variable = VARIABLES[rootOf(device).platform.name];
   return variable && driverFolder(variable);
 }
 
-/** A folder that has gone is empty. @param {string} folder */
+/**
+ * A folder that has gone is empty.
+ * @param {string} folder
+ */
 async function listFiles(folder) {
   const names = await builtin('node:fs/promises')
     .readdir(folder, { recursive: true })
@@ -46,13 +53,20 @@ export async function withNewFiles(device, work) {
   return [result, names.filter((name) => /^\w\/\w\/\w+$/.test(name) && !before.has(name))];
 }
 
-/** PoCL's folder for a program, which its binary names. @param {Uint8Array} binary */
+/**
+ * PoCL's folder for a program, which its binary names.
+ * @param {Uint8Array} binary
+ */
 export function poclFolderOf(binary) {
   const header = Buffer.from(binary.subarray(0, 76)).toString('latin1');
   return /^poclbin\0[^]{28}([A-P]{2}\/[A-P]{37})$/.exec(header)?.[1];
 }
 
-/** The work-group functions that PoCL has specialized so far. @param {Device} device @param {string | undefined} programFolder */
+/**
+ * The work-group functions that PoCL has specialized so far.
+ * @param {Device} device
+ * @param {string | undefined} programFolder
+ */
 export async function specializedFiles(device, programFolder) {
   const folder = programFolder && folderOf(device);
   const names = folder ? await listFiles(`${folder}/${programFolder}`) : [];
@@ -61,7 +75,12 @@ export async function specializedFiles(device, programFolder) {
     .map((name) => `${programFolder}/${name}`);
 }
 
-/** Those that can still be read. @param {Device} device @param {string[]} names @returns {Promise<DriverFile[]>} */
+/**
+ * Those that can still be read.
+ * @param {Device} device
+ * @param {string[]} names
+ * @returns {Promise<DriverFile[]>}
+ */
 export async function readDriverFiles(device, names) {
   const files = [];
   for (const name of names) {
@@ -73,7 +92,11 @@ export async function readDriverFiles(device, names) {
   return files;
 }
 
-/** Puts checked files where the driver will find them. If that fails it compiles them again. @param {Device} device @param {DriverFile[]} files */
+/**
+ * Puts checked files where the driver will find them. If that fails it compiles them again.
+ * @param {Device} device
+ * @param {DriverFile[]} files
+ */
 export async function restoreDriverFiles(device, files) {
   const folder = folderOf(device);
   const restore = async (/** @type {DriverFile} */ { name, bytes }) => {
@@ -87,7 +110,11 @@ export async function restoreDriverFiles(device, files) {
   if (folder) await Promise.allSettled(files.map(restore));
 }
 
-/** A PoCL binary holds the functions that existed when it was exported. @param {string} name @param {Uint8Array} binary */
+/**
+ * A PoCL binary holds the functions that existed when it was exported.
+ * @param {string} name
+ * @param {Uint8Array} binary
+ */
 export function isInBinary(name, binary) {
   const folder = poclFolderOf(binary);
   const bytes = Buffer.from(binary.buffer, binary.byteOffset, binary.length);

@@ -28,13 +28,22 @@ import { buildSource } from './source-build.js';
  * @typedef {{ options?: string | readonly string[], library?: boolean }} LinkOptions
  */
 
-/** @param {CompileOptions} options @param {(keyof CompileOptions)[]} names @param {string} needed */
+/**
+ * @param {CompileOptions} options
+ * @param {(keyof CompileOptions)[]} names
+ * @param {string} needed
+ */
 function refuse(options, names, needed) {
   const given = names.find((name) => options[name] !== undefined);
   if (given) throw new TypeError(`The option ${given} needs a program made from ${needed}`);
 }
 
-/** For inputs that have no source. @param {Omit<Order, 'flags'>} order @param {CompileOptions} options @returns {Promise<Result>} */
+/**
+ * For inputs that have no source.
+ * @param {Omit<Order, 'flags'>} order
+ * @param {CompileOptions} options
+ * @returns {Promise<Result>}
+ */
 async function buildWithFlags(order, options) {
   refuse(options, ['defines', 'includeDirs', 'headers'], 'source');
   if (order.form !== Form.IL) refuse(options, ['specialization'], 'IL');
@@ -64,7 +73,12 @@ const checkHeaders = (headers = {}) =>
     return [name, `${checkSource(text, `headers['${name}']`)}\n`];
   });
 
-/** @param {readonly Device[]} devices @param {string} source @param {string} [fileName] @returns {Input} */
+/**
+ * @param {readonly Device[]} devices
+ * @param {string} source
+ * @param {string} [fileName]
+ * @returns {Input}
+ */
 export function sourceInput(devices, source, fileName = 'source') {
   /** @param {number} context @param {BuildOptions} options @param {[string, string][]} [headers] */
   async function build(context, options, headers) {
@@ -81,7 +95,11 @@ export function sourceInput(devices, source, fileName = 'source') {
   };
 }
 
-/** A copy that is safe to give to a driver. @param {unknown} value @param {string} name */
+/**
+ * A copy that is safe to give to a driver.
+ * @param {unknown} value
+ * @param {string} name
+ */
 function checkBinary(value, name) {
   const bytes = checkBytes(value, name).slice();
   if (bytes.length > 0 && startsLikeSealed(bytes)) {
@@ -92,7 +110,11 @@ function checkBinary(value, name) {
   return bytes;
 }
 
-/** @param {readonly Device[]} devices @param {unknown} given One binary for all devices, or one for each. @returns {Input} */
+/**
+ * @param {readonly Device[]} devices
+ * @param {unknown} given One binary for all devices, or one for each.
+ * @returns {Input}
+ */
 export function binaryInput(devices, given) {
   if (Array.isArray(given) && given.length !== devices.length) {
     throw rangeError(`one binary for each of the ${devices.length} devices`, 'binaries', given);
@@ -180,7 +202,12 @@ export function checkLinkInputs(programs) {
   return inputs;
 }
 
-/** @param {number} context @param {ProgramState[]} inputs @param {LinkOptions} [options] @returns {Promise<Result>} */
+/**
+ * @param {number} context
+ * @param {ProgramState[]} inputs
+ * @param {LinkOptions} [options]
+ * @returns {Promise<Result>}
+ */
 export async function link(context, inputs, options) {
   const given = checkOptions(options, ['options', 'library']);
   const library = checkFlag(given.library, 'library') ? ['-create-library'] : [];

@@ -19,7 +19,8 @@ import { withNewFiles } from './driver-files.js';
  * @property {readonly number[]} [programs] Handles of the programs to link.
  * @property {(log: string) => string} [mendLog]
  *
- * @typedef {{ handle: number, logs: string[], kernelNames: string[], newDriverFiles: string[] }} Built
+ * @typedef {{ handle: number, logs: string[], kernelNames: string[], newDriverFiles: string[] }}
+ *   Built
  */
 
 // As in src/objects/build.c.
@@ -28,7 +29,11 @@ export const Step = { CREATE: 0, COMPILE: 1, BUILD: 2 };
 
 const ARGUMENT_INFO = '-cl-kernel-arg-info';
 
-/** One text for all devices, which names them only where their logs differ. @param {readonly Device[]} devices @param {string[]} logs */
+/**
+ * One text for all devices, which names them only where their logs differ.
+ * @param {readonly Device[]} devices
+ * @param {string[]} logs
+ */
 export function combineLogs(devices, logs) {
   const trimmed = logs.map((log) => log.trim());
   if (new Set(trimmed).size <= 1) return trimmed[0] ?? '';

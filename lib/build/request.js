@@ -96,7 +96,11 @@ function checkFlags(options = []) {
   return { flags: kept, folders };
 }
 
-/** A macro's body on one line, where nothing in it can reach the lines after. @param {unknown} value @param {string} label */
+/**
+ * A macro's body on one line, where nothing in it can reach the lines after.
+ * @param {unknown} value
+ * @param {string} label
+ */
 function macroBody(value, label) {
   if (typeof value === 'boolean') return value ? '1' : '0';
   if (typeof value === 'number' && !Number.isFinite(value)) {
@@ -116,7 +120,10 @@ function macroBody(value, label) {
   return /\\\s*$/.test(body) ? `${body} /**/` : body;
 }
 
-/** Drivers split and unquote -D differently, so defines go into the source. @param {CompilerOptions['defines']} defines */
+/**
+ * Drivers split and unquote -D differently, so defines go into the source.
+ * @param {CompilerOptions['defines']} defines
+ */
 function checkDefines(defines = {}) {
   const lines = Object.entries(checkRecord(defines, 'defines')).map(([name, value]) => {
     if (!/^[A-Za-z_]\w*(\([\w ,.]*\))?$/.test(name))
@@ -135,7 +142,12 @@ export function checkRequest({ options, defines, includeDirs = [] }) {
   return { flags, includeDirs: [...new Set(paths)], prelude: checkDefines(defines) };
 }
 
-/** The text for the compiler, whose log then has the caller's line numbers. @param {Request} request @param {string} source @param {string} fileName */
+/**
+ * The text for the compiler, whose log then has the caller's line numbers.
+ * @param {Request} request
+ * @param {string} source
+ * @param {string} fileName
+ */
 export const fullSource = ({ prelude }, source, fileName) =>
   `${prelude}#line 1 "${fileName.replace(/[^\p{L}\p{N} ._+-]/gu, '_')}"\n${source}\n`;
 

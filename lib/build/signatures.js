@@ -23,7 +23,10 @@ const ACCESS_WORDS = /** @type {const} */ ({
 });
 const QUALIFIERS = /** @type {const} */ (['const', 'restrict', 'volatile', 'pipe']);
 
-/** Drivers and people spell one type in several ways. @param {string} type */
+/**
+ * Drivers and people spell one type in several ways.
+ * @param {string} type
+ */
 const normalizeType = (type) =>
   type
     .replace(/\s*\*\s*/g, '*')
@@ -41,7 +44,10 @@ const frozen = ({ name, type, addressSpace, access, qualifiers }) =>
     qualifiers: Object.freeze([...qualifiers]),
   });
 
-/** Undefined if the driver withholds them. @param {number} kernel A handle. */
+/**
+ * Undefined if the driver withholds them.
+ * @param {number} kernel A handle.
+ */
 export function readParameters(kernel) {
   /** @param {number} index */
   const read = (index) => {
@@ -59,7 +65,11 @@ export function readParameters(kernel) {
   return ifKnown(() => Object.freeze(Array.from({ length }, (_, index) => read(index))));
 }
 
-/** Reads a declaration such as `global const float *x`. @param {string} declaration @param {string} label */
+/**
+ * Reads a declaration such as `global const float *x`.
+ * @param {string} declaration
+ * @param {string} label
+ */
 function parseParameter(declaration, label) {
   const tokens = (declaration.match(/\w+|\S/g) ?? []).map((token) =>
     token.replace(/^__(?=global|local|constant|private|read_|write_)/, ''),

@@ -49,7 +49,9 @@ function plainAliases(folders) {
 /**
  * PoCL looks in the working folder before the include folders, so a header of the same name there
  * would silently win. Such an include is given its full path.
- * @param {string} text @param {Includes['shadowed']} shadowed @param {(folder: string) => string} aliasOf
+ * @param {string} text
+ * @param {Includes['shadowed']} shadowed
+ * @param {(folder: string) => string} aliasOf
  */
 function pinIncludes(text, shadowed, aliasOf) {
   const unpinned = new Set(shadowed);

@@ -23,19 +23,34 @@ import { checkWritable, markUsed, readEntry } from './store.js';
  * @import { CacheMessage } from './diagnostics.js'
  * @import { Contents } from './format.js'
  *
- * @typedef {{ program: Program, state: ProgramState, order: SourceBuild, includes: Includes, keys: string[] }} Attempt
+ * @typedef {{ program: Program, state: ProgramState, order: SourceBuild, includes: Includes, keys:
+ *   string[] }} Attempt
  * @typedef {Pick<CacheMessage, 'reason' | 'detail'>} Miss
  */
 
-/** The last build that was started for each list of keys, while it runs. @type {Map<string, Promise<void>>} */
+/**
+ * The last build that was started for each list of keys, while it runs.
+ * @type {Map<string, Promise<void>>}
+ */
 const inProgress = new Map();
-/** Programs that were compiled here and are not on the volume yet. @type {Map<string, { state: ProgramState, result: Result, writer: EntryWriter }>} */
+/**
+ * Programs that were compiled here and are not on the volume yet.
+ * @type {Map<string, { state: ProgramState, result: Result, writer: EntryWriter }>}
+ */
 const unsaved = new Map();
 
-/** The first device of each kind. @param {string[]} keys */
+/**
+ * The first device of each kind.
+ * @param {string[]} keys
+ */
 const distinct = (keys) => [...new Set(keys)].map((key) => keys.indexOf(key));
 
-/** @param {Attempt} attempt @param {Result} result @param {EntryWriter} writer @param {'cache' | 'source'} origin */
+/**
+ * @param {Attempt} attempt
+ * @param {Result} result
+ * @param {EntryWriter} writer
+ * @param {'cache' | 'source'} origin
+ */
 function accept({ program, state }, result, writer, origin) {
   state.accept(program, result);
   state.input = { ...state.input, origin };
@@ -87,7 +102,8 @@ async function load(attempt) {
 
 /**
  * @param {Attempt} attempt @param {number} program A handle.
- * @param {{ text: string, flags: string[], env: NodeJS.ProcessEnv, cwd: string }} compiled What the driver had.
+ * @param {{ text: string, flags: string[], env: NodeJS.ProcessEnv, cwd: string }} compiled What the
+ *   driver had.
  */
 async function exportBinaries({ order, keys }, program, { text, flags, ...surroundings }) {
   /** @type {Promise<ArrayBuffer[]> | undefined} */

@@ -13,7 +13,10 @@ const debug = builtin('node:util').debuglog('opencl-napi');
  * @property {number} durationMs
  */
 
-/** Starts a clock, and gives the function that reports what it timed. @param {string} name */
+/**
+ * Starts a clock, and gives the function that reports what it timed.
+ * @param {string} name
+ */
 export function startReport(name) {
   const start = process.uptime();
   return (/** @type {Omit<CacheMessage, 'name' | 'durationMs'>} */ fields) => {

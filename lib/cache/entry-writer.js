@@ -23,7 +23,10 @@ import { readEntry, writeEntry } from './store.js';
 const MAX_DRIVER_FILES = 256;
 
 export class EntryWriter {
-  /** Makes each slot's entry, if the program was compiled here. @type {(() => Promise<Contents[]>) | undefined} */
+  /**
+   * Makes each slot's entry, if the program was compiled here.
+   * @type {(() => Promise<Contents[]>) | undefined}
+   */
   #create;
   awaitsFirstResult = true;
 

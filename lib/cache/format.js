@@ -15,7 +15,8 @@ const { constants, open } = builtin('node:fs/promises');
  *
  * @typedef {object} Target What is kept for one kind of device.
  * @property {Identity} device
- * @property {Uint8Array} binary Empty in an entry that only holds what a context's creation compiles.
+ * @property {Uint8Array} binary Empty in an entry that only holds what a context's creation
+ *   compiles.
  * @property {string} log
  * @property {Signatures} signatures
  * @property {DriverFile[]} driverFiles
@@ -81,7 +82,11 @@ export async function seal({ targets, ...rest }) {
   return file;
 }
 
-/** @param {Buffer} start At least the file's first 56 bytes, if it has them. @param {number} size @param {string} name */
+/**
+ * @param {Buffer} start At least the file's first 56 bytes, if it has them.
+ * @param {number} size
+ * @param {string} name
+ */
 function checkStart(start, size, name) {
   if (size === 0) throw invalidFile(name, 'is empty');
   if (!startsLikeSealed(start.subarray(0, size))) {
@@ -150,7 +155,11 @@ function readIndex({ key, name, options, linked, targets }, payload) {
   };
 }
 
-/** Throws CL_INVALID_BINARY unless every byte is as it was sealed. @param {Uint8Array} bytes @param {string} name */
+/**
+ * Throws CL_INVALID_BINARY unless every byte is as it was sealed.
+ * @param {Uint8Array} bytes
+ * @param {string} name
+ */
 export async function unseal(bytes, name) {
   const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   checkStart(file, file.length, name);

@@ -4,7 +4,8 @@ import { builtin } from '../runtime/builtins.js';
 
 /**
  * @import { Device } from '../objects/device.js'
- * @typedef {Record<'platform' | 'platformVersion' | 'name' | 'vendor' | 'version' | 'driverVersion', string>} Identity
+ * @typedef {Record<'platform' | 'platformVersion' | 'name' | 'vendor' | 'version' |
+ *   'driverVersion', string>} Identity
  */
 
 // Whole families count unless known to be harmless, so that a new variable is a miss and not stale.
@@ -46,7 +47,10 @@ const readVariables = () =>
 // This module loads with the drivers.
 const variablesAtLoad = readVariables();
 
-/** Why the flags or the environment make a key unreliable, if they do. @param {readonly string[]} flags */
+/**
+ * Why the flags or the environment make a key unreliable, if they do.
+ * @param {readonly string[]} flags
+ */
 export function doubtAbout(flags) {
   if (String(readVariables()) !== String(variablesAtLoad))
     return "a driver's variable changed after it was loaded";

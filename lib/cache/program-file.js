@@ -35,7 +35,11 @@ export function targetOf({ devices, logs, signatures }, index, binary) {
   return { device, binary, log: logs[index], signatures, driverFiles: [] };
 }
 
-/** @param {string} path @param {Awaited<ReturnType<typeof exportProgram>>[]} programs One source, built for different devices. */
+/**
+ * @param {string} path
+ * @param {Awaited<ReturnType<typeof exportProgram>>[]} programs One source, built for different
+ *   devices.
+ */
 export async function saveProgram(path, programs) {
   /** @type {Target[]} */
   const targets = [];
@@ -63,7 +67,10 @@ export async function saveProgram(path, programs) {
 
 /**
  * Builds checked binaries, one target for each device.
- * @param {number} context @param {readonly Device[]} devices @param {Target[]} targets @param {readonly string[]} flags
+ * @param {number} context
+ * @param {readonly Device[]} devices
+ * @param {Target[]} targets
+ * @param {readonly string[]} flags
  */
 export async function buildTargets(context, devices, targets, flags) {
   await Promise.all(
@@ -82,7 +89,12 @@ export async function buildTargets(context, devices, targets, flags) {
   return { ...built, flags, logs: targets.map(({ log }) => log), restored };
 }
 
-/** @param {Context} context @param {number} contextHandle @param {readonly Device[]} available @param {string | Uint8Array} file */
+/**
+ * @param {Context} context
+ * @param {number} contextHandle
+ * @param {readonly Device[]} available
+ * @param {string | Uint8Array} file
+ */
 export async function loadProgram(context, contextHandle, available, file) {
   const name = typeof file === 'string' ? file : 'The program file';
   const contents = typeof file === 'string' ? await readSealed(file) : await unseal(file, name);

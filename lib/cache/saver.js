@@ -46,7 +46,10 @@ async function write(save) {
   }
 }
 
-/** One at a time, since an export can take a core and much memory. @param {Save} save */
+/**
+ * One at a time, since an export can take a core and much memory.
+ * @param {Save} save
+ */
 function start(save) {
   due.delete(save);
   writing = writing.then(() => write(save));
@@ -81,7 +84,11 @@ export function saveSoon(save) {
   exitHooked = true;
 }
 
-/** Makes `flush` wait for a build. @template T @param {Promise<T>} build */
+/**
+ * Makes `flush` wait for a build.
+ * @template T
+ * @param {Promise<T>} build
+ */
 export function includeInFlush(build) {
   building.add(build);
   return build.finally(() => building.delete(build));

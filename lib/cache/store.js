@@ -47,7 +47,10 @@ export async function readEntry(key) {
   }
 }
 
-/** On a read-only volume this fails, and nothing is pruned there anyway. @param {string} key */
+/**
+ * On a read-only volume this fails, and nothing is pruned there anyway.
+ * @param {string} key
+ */
 export function markUsed(key) {
   const now = new Date();
   fs.utimes(pathOf(key), now, now).catch(() => {});

@@ -3,7 +3,10 @@ import { cache } from '../cache/index.js';
 import { cacheDir, configure } from '../runtime/settings.js';
 import { counted, formatBytes, parseBytes, UsageError } from './command.js';
 
-/** @type {Record<string, (values: Record<string, any>) => ReturnType<import('./command.js').Command['run']>>} */
+/**
+ * @type {Record<string, (values: Record<string, any>) =>
+ *   ReturnType<import('./command.js').Command['run']>>}
+ */
 const ACTIONS = {
   async list() {
     const entries = await cache.list();

@@ -14,7 +14,8 @@ import { withProgress } from './progress.js';
 /**
  * @import { CacheMessage } from '../cache/diagnostics.js'
  * @import { Context } from '../objects/context.js'
- * @typedef {{ file: string, device: string, status: string, kernelNames?: string[], log?: string, error?: string }} Outcome
+ * @typedef {{ file: string, device: string, status: string, kernelNames?: string[], log?: string,
+ *   error?: string }} Outcome
  */
 
 /** @param {Record<string, any>} values */
@@ -41,7 +42,10 @@ function buildOptions({ options, define = [], include }) {
   return { options, defines, includeDirs: include };
 }
 
-/** PoCL compiles for each local size, and puts those that it is told of into the binary. @param {string[]} sizes */
+/**
+ * PoCL compiles for each local size, and puts those that it is told of into the binary.
+ * @param {string[]} sizes
+ */
 function specializeFor(sizes) {
   const variants = sizes.flatMap((size) => {
     if (!/^[1-9]\d*(,[1-9]\d*){0,2}$/.test(size)) {
@@ -86,7 +90,12 @@ function prepare(values, files) {
   prepareDrivers(true);
 }
 
-/** Builds a file, and fails if it is not in the cache afterwards. @param {Context} context @param {string} file @param {object} options */
+/**
+ * Builds a file, and fails if it is not in the cache afterwards.
+ * @param {Context} context
+ * @param {string} file
+ * @param {object} options
+ */
 async function compileIntoCache(context, file, options) {
   /** @type {string | undefined} */
   let problem;

@@ -37,7 +37,12 @@ const valueBinder = (type, label) => (packet, value) => {
   writeValue(type, packet.view, offset, value, label);
 };
 
-/** For a struct or a typedef, which the driver names but does not describe. @param {string} label @param {string} why @returns {Binder} */
+/**
+ * For a struct or a typedef, which the driver names but does not describe.
+ * @param {string} label
+ * @param {string} why
+ * @returns {Binder}
+ */
 const opaqueBinder = (label, why) => (packet, value) => {
   if (value instanceof TypedValue) return addBytes(packet, value.bytes);
   if (isBytes(value)) return addBytes(packet, checkBytes(value, label));
@@ -47,7 +52,11 @@ const opaqueBinder = (label, why) => (packet, value) => {
   );
 };
 
-/** Bytes can be anything, and halves are mostly kept in 16-bit integers. @param {Scalar} held @param {Scalar} wanted */
+/**
+ * Bytes can be anything, and halves are mostly kept in 16-bit integers.
+ * @param {Scalar} held
+ * @param {Scalar} wanted
+ */
 const canHold = (held, wanted) =>
   held === wanted ||
   held.size === 1 ||
@@ -79,7 +88,12 @@ const localBinder = (label) => (packet, value) => {
   packet.add(Kind.LOCAL).add(value.byteLength);
 };
 
-/** @param {number} kind @param {new (...args: any[]) => State} Class @param {string} label @returns {Binder} */
+/**
+ * @param {number} kind
+ * @param {new (...args: any[]) => State} Class
+ * @param {string} label
+ * @returns {Binder}
+ */
 const objectBinder = (kind, Class, label) => (packet, value) =>
   void packet.add(kind).add(stateOf(value, Class, label).handle);
 
@@ -119,7 +133,12 @@ export function binderFor(parameter, kernelName) {
     : opaqueBinder(label, `${type} is a typedef or a struct`);
 }
 
-/** For a kernel without a signature, where each argument speaks for itself. @param {number} index @param {string} kernelName @returns {Binder} */
+/**
+ * For a kernel without a signature, where each argument speaks for itself.
+ * @param {number} index
+ * @param {string} kernelName
+ * @returns {Binder}
+ */
 export function untypedBinder(index, kernelName) {
   const label = `argument ${index} of ${kernelName}`;
   /** @type {Record<string, Binder>} */

@@ -31,7 +31,8 @@ import {
  * @import { Sizes } from './places.js'
  * @import { RangeOptions } from './transfer.js'
  *
- * @typedef {{ [Name in `${'source' | 'target'}${'ByteOffset' | 'RowPitch' | 'SlicePitch'}`]?: number } &
+ * @typedef {{ [Name in `${'source' | 'target'}${'ByteOffset' | 'RowPitch' | 'SlicePitch'}`]?:
+ *   number } &
  *   { sourceOrigin?: Sizes, targetOrigin?: Sizes, byteLength?: number, region?: Sizes } &
  *   WaitOptions} CopyOptions
  * @typedef {{ to?: 'device' | 'host', discard?: boolean } & WaitOptions} MigrateOptions
@@ -48,7 +49,12 @@ const FILL_OPTIONS = ['byteOffset', 'byteLength', 'origin', 'region', 'waitFor']
 // As in src/commands/control.c.
 const HANDOVERS = { migrate: 0, 'acquire-gl': 1, 'release-gl': 2 };
 
-/** @param {QueueState} queue @param {unknown} from @param {unknown} to @param {CopyOptions} [options] */
+/**
+ * @param {QueueState} queue
+ * @param {unknown} from
+ * @param {unknown} to
+ * @param {CopyOptions} [options]
+ */
 export function copy(queue, from, to, options) {
   const given = checkOptions(options, COPY_OPTIONS);
   const source = checkMemory(from, 'source');
@@ -87,7 +93,12 @@ function patternOf(memory, value) {
   throw typeError('a number, a typed value or the bytes of a pattern', 'value', value);
 }
 
-/** @param {QueueState} queue @param {unknown} target @param {unknown} value @param {RangeOptions & WaitOptions} [options] */
+/**
+ * @param {QueueState} queue
+ * @param {unknown} target
+ * @param {unknown} value
+ * @param {RangeOptions & WaitOptions} [options]
+ */
 export function fill(queue, target, value, options) {
   const given = checkOptions(options, FILL_OPTIONS);
   const memory = checkMemory(target, 'target');
@@ -99,7 +110,12 @@ export function fill(queue, target, value, options) {
   return new Command(native.fill(request, pattern), 'fill', queue, waits).expose();
 }
 
-/** @param {QueueState} queue @param {keyof typeof HANDOVERS} type @param {unknown} objects @param {MigrateOptions} [options] */
+/**
+ * @param {QueueState} queue
+ * @param {keyof typeof HANDOVERS} type
+ * @param {unknown} objects
+ * @param {MigrateOptions} [options]
+ */
 export function handOver(queue, type, objects, options) {
   const given = checkOptions(
     options,

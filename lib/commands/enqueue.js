@@ -17,7 +17,8 @@ import { Packet, Role } from './packet.js';
  *
  * @typedef {Event | { event: Event }} Waitable
  * @typedef {{ waitFor?: Waitable | readonly Waitable[] }} WaitOptions
- * @typedef {{ outOfOrder: boolean, profiling: boolean, onDevice: boolean, highWaterMark: number }} QueueTraits
+ * @typedef {{ outOfOrder: boolean, profiling: boolean, onDevice: boolean, highWaterMark: number }}
+ *   QueueTraits
  */
 
 /** @type {readonly EventState[]} */
@@ -30,17 +31,28 @@ export class QueueState extends State {
   queue = /** @type {any} */ (undefined);
   enqueued = 0;
   pending = 0;
-  /** In order: the last failure, and the number of the last command that it takes with it. @type {Command | undefined} */
+  /**
+   * In order: the last failure, and the number of the last command that it takes with it.
+   * @type {Command | undefined}
+   */
   failure = undefined;
   doomedUntil = 0;
-  /** Out of order: what a marker must wait for, and what everything must. @type {Set<EventState>} */
+  /**
+   * Out of order: what a marker must wait for, and what everything must.
+   * @type {Set<EventState>}
+   */
   unmarked = new Set();
   /** @type {EventState | undefined} */
   barrier = undefined;
   /** @type {{ promise: Promise<void>, resolve: () => void } | undefined} */
   room = undefined;
 
-  /** @param {number} handle @param {Context} context @param {Device} device @param {QueueTraits} traits */
+  /**
+   * @param {number} handle
+   * @param {Context} context
+   * @param {Device} device
+   * @param {QueueTraits} traits
+   */
   constructor(handle, context, device, traits) {
     super('CommandQueue', handle);
     this.context = context;
@@ -64,14 +76,22 @@ export class QueueState extends State {
 export class Command extends EventState {
   /** What the promise resolves to. @type {unknown} */
   value = undefined;
-  /** Optional: runs as it ends, with the addon's result if it succeeded. @type {((result?: any) => void) | undefined} */
+  /**
+   * Optional: runs as it ends, with the addon's result if it succeeded.
+   * @type {((result?: any) => void) | undefined}
+   */
   onEnd = undefined;
   /** A later command of its in-order queue fails with it. */
   hasFollower = false;
   /** Names the command in an error. */
   label = '';
 
-  /** @param {number} handle @param {CommandType} type @param {QueueState} owner @param {readonly EventState[]} waits */
+  /**
+   * @param {number} handle
+   * @param {CommandType} type
+   * @param {QueueState} owner
+   * @param {readonly EventState[]} waits
+   */
   constructor(handle, type, owner, waits) {
     super(handle, type, owner.context, owner.queue);
     this.owner = owner;
@@ -121,7 +141,10 @@ export class Command extends EventState {
     }
   }
 
-  /** Mirrors the epochs of src/runtime/lane.c. @param {Outcome} outcome */
+  /**
+   * Mirrors the epochs of src/runtime/lane.c.
+   * @param {Outcome} outcome
+   */
   #placeFailure({ status, routine }) {
     const { owner } = this;
     const behindFailure = this.number <= owner.doomedUntil;
@@ -176,7 +199,10 @@ export class Command extends EventState {
     });
   }
 
-  /** The promise that the caller gets. @returns {Enqueued<any>} */
+  /**
+   * The promise that the caller gets.
+   * @returns {Enqueued<any>}
+   */
   expose() {
     const promise = /** @type {Enqueued<any>} */ (this.promise);
     promise.event = new Event(this);

@@ -18,7 +18,8 @@ import { beginCommand, checkWaits, Command } from './enqueue.js';
  * @import { Packet } from './packet.js'
  * @import { Sizes } from './places.js'
  *
- * @typedef {number | bigint | readonly (number | bigint)[] | Bytes | TypedValue | LocalMemory | null |
+ * @typedef {number | bigint | readonly (number | bigint)[] | Bytes | TypedValue | LocalMemory |
+ *   null |
  *   Buffer<any> | SVMBuffer<any> | Image<any> | Sampler | Pipe | CommandQueue} Argument
  *
  * @typedef {object} LaunchOptions
@@ -36,7 +37,11 @@ const NONE = [];
 
 /**
  * Adds three words, and gives the number of dimensions.
- * @param {Packet} packet @param {unknown} value @param {string} name @param {number} least @param {number} padding
+ * @param {Packet} packet
+ * @param {unknown} value
+ * @param {string} name
+ * @param {number} least
+ * @param {number} padding
  */
 function addSizes(packet, value, name, least, padding) {
   if (typeof value === 'number') {
@@ -54,7 +59,13 @@ function addSizes(packet, value, name, least, padding) {
   return sizes.length;
 }
 
-/** @param {Packet} packet @param {unknown} value @param {string} name @param {number} least @param {number} dimensions */
+/**
+ * @param {Packet} packet
+ * @param {unknown} value
+ * @param {string} name
+ * @param {number} least
+ * @param {number} dimensions
+ */
 function addOptionalSizes(packet, value, name, least, dimensions) {
   if (value === undefined) return void packet.add(0).add(0).add(0);
   const given = addSizes(packet, value, name, least, least);

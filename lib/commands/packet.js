@@ -44,7 +44,10 @@ export class Packet {
     return this;
   }
 
-  /** Makes room for a value on an 8-byte boundary, and gives its offset. @param {number} size */
+  /**
+   * Makes room for a value on an 8-byte boundary, and gives its offset.
+   * @param {number} size
+   */
   reserve(size) {
     const offset = this.byteCount;
     this.byteCount += Math.ceil(size / 8) * 8;

@@ -24,7 +24,9 @@ import { addLayout, addPlace } from './places.js';
  * @property {number} hostArray
  */
 
-/** The largest staging block of src/runtime/staging.c, and a few milliseconds of copying at most. */
+/**
+ * The largest staging block of src/runtime/staging.c, and a few milliseconds of copying at most.
+ */
 export const PIECE_BYTES = 8 << 20;
 // Enough for the device to move one piece while the host copies the next.
 const PIECES_IN_FLIGHT = 3;
@@ -89,7 +91,11 @@ async function copyThroughStaging(queue, transfer) {
   }
 }
 
-/** Where the device shares the host's memory, a mapping saves one of the two copies. @param {number} queue @param {Transfer} transfer */
+/**
+ * Where the device shares the host's memory, a mapping saves one of the two copies.
+ * @param {number} queue
+ * @param {Transfer} transfer
+ */
 async function copyThroughMapping(queue, { writes, place, extent, inArray, bytes }) {
   const request = addPlace(beginPiece(queue).addAll([+!writes, +writes, +writes]), place);
   const { handle } = await finishOf(native.map(request.addAll(extent).end()));

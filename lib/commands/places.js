@@ -21,7 +21,11 @@ const START = [0, 0, 0];
 /** @type {Layout} */
 const NO_LAYOUT = { offset: 0, rowPitch: 0, slicePitch: 0 };
 
-/** The names of one side's options, such as `sourceOrigin`. @param {string} side @returns {Names} */
+/**
+ * The names of one side's options, such as `sourceOrigin`.
+ * @param {string} side
+ * @returns {Names}
+ */
 const namesFor = (side) => ({
   byteOffset: `${side}ByteOffset`,
   origin: `${side}Origin`,

@@ -82,7 +82,11 @@ function enqueueTransfer(queue, { place, extent, pixelSize, inArray }, bytes, wr
   return new Command(handle, writes ? 'write' : 'read', queue, waits);
 }
 
-/** An array that just holds the box. @param {MemoryState} memory @param {ReturnType<typeof checkBox>} box */
+/**
+ * An array that just holds the box.
+ * @param {MemoryState} memory
+ * @param {ReturnType<typeof checkBox>} box
+ */
 function makeArray(memory, { place, extent, pixelSize, inArray }) {
   // A box larger than the memory is about to be refused, and should not fail as an allocation first.
   const tooLarge = extent[0] * extent[1] * extent[2] * pixelSize > memory.byteLength;
@@ -91,7 +95,11 @@ function makeArray(memory, { place, extent, pixelSize, inArray }) {
   return new type(tooLarge ? 0 : lengthIn(type, inArray.offset + inArray.slicePitch * extent[2]));
 }
 
-/** @param {QueueState} queue @param {unknown} source @param {TransferOptions & { into?: unknown }} [options] */
+/**
+ * @param {QueueState} queue
+ * @param {unknown} source
+ * @param {TransferOptions & { into?: unknown }} [options]
+ */
 export function read(queue, source, options) {
   const given = checkOptions(options, READ_OPTIONS);
   const memory = checkMemory(source, 'source');
@@ -108,7 +116,12 @@ export function read(queue, source, options) {
   return command.expose();
 }
 
-/** @param {QueueState} queue @param {unknown} target @param {unknown} data @param {TransferOptions} [options] */
+/**
+ * @param {QueueState} queue
+ * @param {unknown} target
+ * @param {unknown} data
+ * @param {TransferOptions} [options]
+ */
 export function write(queue, target, data, options) {
   const given = checkOptions(options, WRITE_OPTIONS);
   const memory = checkMemory(target, 'target');

@@ -61,7 +61,10 @@ export class BufferState extends MemoryState {
   byteOffset = 0;
   /** Over fine-grained shared memory. @type {ArrayBuffer | undefined} */
   hostView = undefined;
-  /** The object that owns the handle, and each reinterpretation of it. @type {Map<unknown, any> | undefined} */
+  /**
+   * The object that owns the handle, and each reinterpretation of it.
+   * @type {Map<unknown, any> | undefined}
+   */
   family = undefined;
 
   shown() {
@@ -108,7 +111,10 @@ function reinterpret(original, wanted, Class) {
  * @extends {LinearMemory<T>}
  */
 export class Buffer extends LinearMemory {
-  /** The buffer that a sub-buffer is part of. @returns {Buffer<any> | null} */
+  /**
+   * The buffer that a sub-buffer is part of.
+   * @returns {Buffer<any> | null}
+   */
   get parent() {
     return stateOf(this, BufferState).parent;
   }
@@ -161,7 +167,10 @@ export class SVMBuffer extends LinearMemory {
     return native.svmAddress(stateOf(this, BufferState).handle);
   }
 
-  /** The memory itself, if it is fine-grained. It stays valid after a release. @returns {T} */
+  /**
+   * The memory itself, if it is fine-grained. It stays valid after a release.
+   * @returns {T}
+   */
   get data() {
     const state = stateOf(this, BufferState);
     checkViewable(state.byteLength);

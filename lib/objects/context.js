@@ -72,7 +72,10 @@ export class ContextState extends State {
     this.queue?.release();
   }
 
-  /** Some of its devices, or all. @param {Device | readonly Device[] | undefined} given */
+  /**
+   * Some of its devices, or all.
+   * @param {Device | readonly Device[] | undefined} given
+   */
   checkDevices(given) {
     const devices = given === undefined ? this.devices : listOf(given);
     for (const device of given === undefined ? [] : devices) {
@@ -163,7 +166,10 @@ export class Context extends Resource {
     return [...stateOf(this, ContextState).devices];
   }
 
-  /** The first of `devices`, which the default queue runs on. @returns {Device} */
+  /**
+   * The first of `devices`, which the default queue runs on.
+   * @returns {Device}
+   */
   get device() {
     return stateOf(this, ContextState).devices[0];
   }
@@ -172,7 +178,10 @@ export class Context extends Resource {
     return rootOf(stateOf(this, ContextState).devices[0]).platform;
   }
 
-  /** The default in-order queue. @returns {CommandQueue} */
+  /**
+   * The default in-order queue.
+   * @returns {CommandQueue}
+   */
   get queue() {
     const state = stateOf(this, ContextState);
     return (state.queue ??= this.createQueue());
@@ -207,14 +216,19 @@ export class Context extends Resource {
     });
   }
 
-  /** @param {string} source @param {{ devices?: readonly Device[] }} [options] @returns {Program} */
+  /**
+   * @param {string} source
+   * @param {{ devices?: readonly Device[] }} [options]
+   * @returns {Program}
+   */
   createProgram(source, options) {
     const { devices } = checkOptions(options, ['devices']);
     return unbuilt(this, devices, (chosen) => sourceInput(chosen, checkSource(source)));
   }
 
   /**
-   * @param {Bytes | readonly Bytes[]} binaries One for all devices, or one for each. They are copied.
+   * @param {Bytes | readonly Bytes[]} binaries One for all devices, or one for each. They are
+   *   copied.
    * @param {{ devices?: readonly Device[], signatures?: Signatures }} [options]
    * @returns {Program}
    */
@@ -223,7 +237,11 @@ export class Context extends Resource {
     return unbuilt(this, devices, (chosen) => binaryInput(chosen, binaries), signatures);
   }
 
-  /** @param {Bytes} il A SPIR-V module. @param {{ signatures?: Signatures }} [options] @returns {Program} */
+  /**
+   * @param {Bytes} il A SPIR-V module.
+   * @param {{ signatures?: Signatures }} [options]
+   * @returns {Program}
+   */
   createProgramWithIL(il, options) {
     const { signatures } = checkOptions(options, ['signatures']);
     return unbuilt(this, undefined, (chosen) => ilInput(chosen, il), signatures);
@@ -239,7 +257,11 @@ export class Context extends Resource {
     return unbuilt(this, devices, (chosen) => builtInInput(chosen, names), signatures);
   }
 
-  /** @param {readonly Program[]} programs @param {LinkOptions} [options] @returns {Promise<Program>} */
+  /**
+   * @param {readonly Program[]} programs
+   * @param {LinkOptions} [options]
+   * @returns {Promise<Program>}
+   */
   link(programs, options) {
     return holding(this, async (handle) => {
       const inputs = checkLinkInputs(programs);
@@ -259,7 +281,11 @@ export class Context extends Resource {
     });
   }
 
-  /** Opens what `program.save` wrote. @param {string | URL | Bytes} file @returns {Promise<Program>} */
+  /**
+   * Opens what `program.save` wrote.
+   * @param {string | URL | Bytes} file
+   * @returns {Promise<Program>}
+   */
   loadProgram(file) {
     return holding(this, async (handle, devices) => {
       const given = isBytes(file) ? checkBytes(file, 'file').slice() : checkPath(file, 'path');

@@ -24,7 +24,10 @@ export const AFFINITY_DOMAINS = {
 
 const typeBits = bits('default', 'cpu', 'gpu', 'accelerator', 'custom');
 
-/** A simulator claims every type, and runs on the CPU. @param {ArrayBuffer} bytes */
+/**
+ * A simulator claims every type, and runs on the CPU.
+ * @param {ArrayBuffer} bytes
+ */
 function deviceType(bytes) {
   const claimed = typeBits(bytes);
   return (
@@ -66,7 +69,10 @@ const enqueueing = bits('supported', 'replaceable-default');
 const schemes = (bytes) =>
   new Set(sizes(bytes).flatMap((code) => nameOf(PARTITION_SCHEMES, code) ?? []));
 
-/** How a sub-device was made, as `partition` takes it. @param {ArrayBuffer} bytes */
+/**
+ * How a sub-device was made, as `partition` takes it.
+ * @param {ArrayBuffer} bytes
+ */
 function partitionType(bytes) {
   const [code, ...values] = sizes(bytes);
   if (code === PARTITION_SCHEMES.equally) return { equally: values[0] };

@@ -54,7 +54,10 @@ export class Device extends DeviceInfo {
     return stateOf(this, DeviceState).platform;
   }
 
-  /** The device that a sub-device was cut from. @returns {Device | null} */
+  /**
+   * The device that a sub-device was cut from.
+   * @returns {Device | null}
+   */
   get parentDevice() {
     return stateOf(this, DeviceState).parent;
   }
@@ -81,16 +84,27 @@ export class Device extends DeviceInfo {
   }
 }
 
-/** Of a device that was checked when its context was made. @param {Device} device */
+/**
+ * Of a device that was checked when its context was made.
+ * @param {Device} device
+ */
 export const deviceHandle = (device) => /** @type {State} */ (peekState(device)).handle;
 
-/** The root device, which answers queries also after a sub-device's release. @param {Device} device @returns {Device} */
+/**
+ * The root device, which answers queries also after a sub-device's release.
+ * @param {Device} device
+ * @returns {Device}
+ */
 export function rootOf(device) {
   const { parent } = /** @type {DeviceState} */ (peekState(device));
   return parent ? rootOf(parent) : device;
 }
 
-/** Whether the device can take an entry point of src/runtime/entries.h. @param {Device} device @param {string} name */
+/**
+ * Whether the device can take an entry point of src/runtime/entries.h.
+ * @param {Device} device
+ * @param {string} name
+ */
 export function supports(device, name) {
   return ifKnown(() => (native.require(deviceHandle(device), name), true)) ?? false;
 }

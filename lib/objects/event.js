@@ -9,7 +9,8 @@ import { ignore, Task, watch } from '../runtime/tasks.js';
  * @import { CommandQueue } from './queue.js'
  *
  * @typedef {{ queued: bigint, submit: bigint, start: bigint, end: bigint }} Times
- * @typedef {Times & { duration: number }} Profile The device's clock and the run time, in nanoseconds.
+ * @typedef {Times & { duration: number }} Profile The device's clock and the run time, in
+ *   nanoseconds.
  * @typedef {'run' | 'read' | 'write' | 'copy' | 'fill' | 'map' | 'unmap' | 'migrate' | 'marker' |
  *   'barrier' | 'acquire-gl' | 'release-gl' | 'user'} CommandType
  */
@@ -19,12 +20,20 @@ import { ignore, Task, watch } from '../runtime/tasks.js';
 export class EventState extends Task {
   /** @type {Times | undefined} */
   times = undefined;
-  /** The failure that this one follows from, if it is not its own. @type {EventState | undefined} */
+  /**
+   * The failure that this one follows from, if it is not its own.
+   * @type {EventState | undefined}
+   */
   origin = undefined;
   /** Commands that wait for it, until it ends. @type {EventState[] | undefined} */
   waiters = undefined;
 
-  /** @param {number} handle @param {CommandType} type @param {Context} context @param {CommandQueue | null} queue */
+  /**
+   * @param {number} handle
+   * @param {CommandType} type
+   * @param {Context} context
+   * @param {CommandQueue | null} queue
+   */
   constructor(handle, type, context, queue) {
     super(handle, queue ? 'Event' : 'UserEvent');
     this.type = type;
@@ -106,7 +115,10 @@ export class Event extends Resource {
     return stateOf(this, EventState).context;
   }
 
-  /** Null for a user event. @returns {CommandQueue | null} */
+  /**
+   * Null for a user event.
+   * @returns {CommandQueue | null}
+   */
   get queue() {
     return stateOf(this, EventState).queue;
   }
@@ -120,13 +132,19 @@ export class Event extends Resource {
     return (state instanceof Gate && state.setTo) || state.status;
   }
 
-  /** Once the command is done, on a profiling queue. @returns {Profile | undefined} */
+  /**
+   * Once the command is done, on a profiling queue.
+   * @returns {Profile | undefined}
+   */
   get profile() {
     const { times } = stateOf(this, EventState);
     return times && { ...times, duration: Number(times.end - times.start) };
   }
 
-  /** Settles as the command does. @returns {Promise<void>} */
+  /**
+   * Settles as the command does.
+   * @returns {Promise<void>}
+   */
   wait() {
     return stateOf(this, EventState).promise.then(ignore);
   }
@@ -155,7 +173,10 @@ export class UserEvent extends Event {
     this.#unset().set('complete');
   }
 
-  /** Rejects everything that waits for it. @param {unknown} [reason] Becomes the errors' cause. */
+  /**
+   * Rejects everything that waits for it.
+   * @param {unknown} [reason] Becomes the errors' cause.
+   */
   fail(reason) {
     this.#unset().abandon('was failed', reason);
   }

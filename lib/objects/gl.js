@@ -32,7 +32,10 @@ const TARGETS = {
 // As in src/objects/gl.c.
 const SOURCES = { buffer: 0, texture: 1, renderbuffer: 2 };
 
-/** The words of `createContext`'s `gl` option. @param {GLContext | undefined} gl */
+/**
+ * The words of `createContext`'s `gl` option.
+ * @param {GLContext | undefined} gl
+ */
 export function glPropertyWords(gl) {
   const given = Object.entries(checkOptions(gl, Object.keys(PROPERTIES)));
   if (gl !== undefined && !gl.context && !gl.cglShareGroup) {

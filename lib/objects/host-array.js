@@ -15,7 +15,12 @@ export function checkViewable(byteLength) {
   }
 }
 
-/** @param {object} context @param {number} contextHandle @param {unknown} wanted @param {unknown} length */
+/**
+ * @param {object} context
+ * @param {number} contextHandle
+ * @param {unknown} wanted
+ * @param {unknown} length
+ */
 export function createHostArray(context, contextHandle, wanted, length) {
   const type = checkArrayType(wanted, 'type');
   const byteLength = checkSize(length, 'length') * type.BYTES_PER_ELEMENT;
@@ -33,7 +38,11 @@ export function createHostArray(context, contextHandle, wanted, length) {
   return arrayOver(type, buffer);
 }
 
-/** 0 unless the bytes are in one of the context's host arrays. @param {Uint8Array} bytes @param {object} context */
+/**
+ * 0 unless the bytes are in one of the context's host arrays.
+ * @param {Uint8Array} bytes
+ * @param {object} context
+ */
 export function hostArrayHandle(bytes, context) {
   const known = hostArrays.get(bytes.buffer);
   return known?.context === context ? known.handle : 0;

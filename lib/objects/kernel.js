@@ -16,10 +16,18 @@ import { deviceHandle, DeviceState } from './device.js';
 export class KernelState extends State {
   /** @type {Binder[] | undefined} */
   binders = undefined;
-  /** Tells the cache that the driver may have compiled something. @type {(() => void) | undefined} */
+  /**
+   * Tells the cache that the driver may have compiled something.
+   * @type {(() => void) | undefined}
+   */
   afterLaunch = undefined;
 
-  /** @param {number} handle @param {Program} program @param {string} name @param {readonly Parameter[] | null} parameters */
+  /**
+   * @param {number} handle
+   * @param {Program} program
+   * @param {string} name
+   * @param {readonly Parameter[] | null} parameters
+   */
   constructor(handle, program, name, parameters) {
     super('Kernel', handle);
     this.program = program;
@@ -101,7 +109,8 @@ export class Kernel extends Resource {
 
   /**
    * @param {{ device?: Device, local?: Sizes, subGroupCount?: number }} [options]
-   * `local` adds how such a work-group is divided, and `subGroupCount` the work-group that has so many.
+   * `local` adds how such a work-group is divided, and `subGroupCount` the work-group that has so
+   * many.
    */
   subGroupInfo(options) {
     const { device, local, subGroupCount } = checkOptions(options, [

@@ -63,7 +63,11 @@ export function checkAccess(options, inherited) {
   return { access, hostAccess, flags };
 }
 
-/** A 64-bit name, handle or property. @param {unknown} value @param {string} name */
+/**
+ * A 64-bit name, handle or property.
+ * @param {unknown} value
+ * @param {string} name
+ */
 export function checkUint64(value, name) {
   if (typeof value !== 'bigint' && !Number.isSafeInteger(value)) {
     throw typeError('a whole number or a BigInt', name, value);
@@ -73,7 +77,10 @@ export function checkUint64(value, name) {
   return whole;
 }
 
-/** The words of a `properties` option. @param {unknown} [properties] */
+/**
+ * The words of a `properties` option.
+ * @param {unknown} [properties]
+ */
 export function propertyWords(properties) {
   if (properties === undefined) return [0];
   if (!isList(properties)) throw typeError('an array', 'properties', properties);

@@ -19,7 +19,8 @@ import { Kernel, KernelState } from './kernel.js';
  * @import { Device } from './device.js'
  *
  * @typedef {'source' | 'cache' | 'binary' | 'il' | 'built-in'} Origin
- * @typedef {CompilerOptions & { specialization?: Record<number, TypedValue | boolean> }} BuildOptions
+ * @typedef {CompilerOptions & { specialization?: Record<number, TypedValue | boolean> }}
+ *   BuildOptions
  * @typedef {BuildOptions & { headers?: Record<string, string> }} CompileOptions
  * @typedef {Built & { flags: readonly string[] }} Result
  *
@@ -53,7 +54,12 @@ export class ProgramState extends State {
   /** @type {(() => void) | undefined} */
   afterLaunch = undefined;
 
-  /** @param {Context} context @param {number} contextHandle @param {readonly Device[]} devices @param {Input} input */
+  /**
+   * @param {Context} context
+   * @param {number} contextHandle
+   * @param {readonly Device[]} devices
+   * @param {Input} input
+   */
   constructor(context, contextHandle, devices, input) {
     super('Program', 0);
     this.context = context;
@@ -78,7 +84,11 @@ export class ProgramState extends State {
     this.kernels.clear();
   }
 
-  /** Makes a finished build the program's. Kernels of an earlier one keep theirs. @param {Program} program @param {Result} result */
+  /**
+   * Makes a finished build the program's. Kernels of an earlier one keep theirs.
+   * @param {Program} program
+   * @param {Result} result
+   */
   accept(program, { handle, logs, kernelNames, flags, newDriverFiles }) {
     if (this.released) {
       native.release(handle);
@@ -99,7 +109,10 @@ export class ProgramState extends State {
     return program;
   }
 
-  /** The handle of the last build. @param {string} routine */
+  /**
+   * The handle of the last build.
+   * @param {string} routine
+   */
   built(routine) {
     if (this.handle) return this.handle;
     throw driverError(Status.INVALID_PROGRAM_EXECUTABLE, routine, {
@@ -138,7 +151,12 @@ export class ProgramState extends State {
   }
 }
 
-/** @param {Program} program @param {'build' | 'compile'} step @param {CompileOptions | undefined} options @param {string[]} names */
+/**
+ * @param {Program} program
+ * @param {'build' | 'compile'} step
+ * @param {CompileOptions | undefined} options
+ * @param {string[]} names
+ */
 function make(program, step, options, names) {
   return withCallerStack(async () => {
     const given = checkOptions(options, names);
@@ -164,7 +182,13 @@ function make(program, step, options, names) {
   });
 }
 
-/** @template T @param {unknown} program @param {number} code @param {(bytes: ArrayBuffer) => T} decode @param {boolean} ofDevice */
+/**
+ * @template T
+ * @param {unknown} program
+ * @param {number} code
+ * @param {(bytes: ArrayBuffer) => T} decode
+ * @param {boolean} ofDevice
+ */
 function builtInfo(program, code, decode, ofDevice) {
   const { handle, devices } = stateOf(program, ProgramState);
   const device = ofDevice ? deviceHandle(devices[0]) : 0;
@@ -254,7 +278,11 @@ export class Program extends Resource {
     return make(this, 'build', options, BUILD_OPTIONS);
   }
 
-  /** Compiles without linking. @param {CompileOptions} [options] @returns {Promise<Program>} */
+  /**
+   * Compiles without linking.
+   * @param {CompileOptions} [options]
+   * @returns {Promise<Program>}
+   */
   compile(options) {
     return make(this, 'compile', options, [...BUILD_OPTIONS, 'headers']);
   }
@@ -293,7 +321,10 @@ export class Program extends Resource {
     }
   }
 
-  /** The driver's own bytes, one for each of `devices`. @returns {Promise<ArrayBuffer[]>} */
+  /**
+   * The driver's own bytes, one for each of `devices`.
+   * @returns {Promise<ArrayBuffer[]>}
+   */
   getBinaries() {
     return withCallerStack(async () => {
       const state = stateOf(this, ProgramState);
@@ -303,7 +334,11 @@ export class Program extends Resource {
     });
   }
 
-  /** Writes a sealed file for `context.loadProgram`. @param {string | URL} path @returns {Promise<void>} */
+  /**
+   * Writes a sealed file for `context.loadProgram`.
+   * @param {string | URL} path
+   * @returns {Promise<void>}
+   */
   save(path) {
     return withCallerStack(async () => {
       const file = checkPath(path, 'path');
@@ -317,7 +352,10 @@ export class Program extends Resource {
 }
 
 /**
- * @param {Context} context @param {number} contextHandle @param {readonly Device[]} devices @param {Input} input
+ * @param {Context} context
+ * @param {number} contextHandle
+ * @param {readonly Device[]} devices
+ * @param {Input} input
  * @param {Map<string, readonly Parameter[]>} [signatures]
  */
 export function createProgram(context, contextHandle, devices, input, signatures) {
@@ -326,7 +364,10 @@ export function createProgram(context, contextHandle, devices, input, signatures
   return { program: new Program(state), state };
 }
 
-/** Takes all it needs at once, since the caller may release the program next. @param {Program} program */
+/**
+ * Takes all it needs at once, since the caller may release the program next.
+ * @param {Program} program
+ */
 export async function exportProgram(program) {
   const state = stateOf(program, ProgramState);
   state.built('clGetProgramInfo');

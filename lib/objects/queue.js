@@ -84,7 +84,10 @@ export class CommandQueue extends Resource {
     return stateOf(this, QueueState).pending;
   }
 
-  /** Resolves when there is room for more commands. @returns {Promise<void>} */
+  /**
+   * Resolves when there is room for more commands.
+   * @returns {Promise<void>}
+   */
   get ready() {
     const state = stateOf(this, QueueState);
     if (state.pending < state.traits.highWaterMark) return Promise.resolve();
@@ -128,14 +131,20 @@ export class CommandQueue extends Resource {
     return write(stateOf(this, QueueState), target, data, options);
   }
 
-  /** @param {AnyMemory} source @param {AnyMemory} target @param {CopyOptions} [options] @returns {Enqueued<void>} */
+  /**
+   * @param {AnyMemory} source
+   * @param {AnyMemory} target
+   * @param {CopyOptions} [options]
+   * @returns {Enqueued<void>}
+   */
   copy(source, target, options) {
     return copy(stateOf(this, QueueState), source, target, options);
   }
 
   /**
    * @param {AnyMemory} target
-   * @param {number | bigint | TypedValue | Bytes | readonly number[]} value An element, a pattern or a colour.
+   * @param {number | bigint | TypedValue | Bytes | readonly number[]} value An element, a pattern
+   *   or a colour.
    * @param {RangeOptions & WaitOptions} [options]
    * @returns {Enqueued<void>}
    */
@@ -152,32 +161,55 @@ export class CommandQueue extends Resource {
     return map(stateOf(this, QueueState), target, options);
   }
 
-  /** @param {AnyMemory | readonly AnyMemory[]} memory @param {MigrateOptions} [options] @returns {Enqueued<void>} */
+  /**
+   * @param {AnyMemory | readonly AnyMemory[]} memory
+   * @param {MigrateOptions} [options]
+   * @returns {Enqueued<void>}
+   */
   migrate(memory, options) {
     return handOver(stateOf(this, QueueState), 'migrate', memory, options);
   }
 
-  /** @param {AnyMemory | readonly AnyMemory[]} memory @param {WaitOptions} [options] @returns {Enqueued<void>} */
+  /**
+   * @param {AnyMemory | readonly AnyMemory[]} memory
+   * @param {WaitOptions} [options]
+   * @returns {Enqueued<void>}
+   */
   acquireGL(memory, options) {
     return handOver(stateOf(this, QueueState), 'acquire-gl', memory, options);
   }
 
-  /** @param {AnyMemory | readonly AnyMemory[]} memory @param {WaitOptions} [options] @returns {Enqueued<void>} */
+  /**
+   * @param {AnyMemory | readonly AnyMemory[]} memory
+   * @param {WaitOptions} [options]
+   * @returns {Enqueued<void>}
+   */
   releaseGL(memory, options) {
     return handOver(stateOf(this, QueueState), 'release-gl', memory, options);
   }
 
-  /** Ends when `waitFor` has, or without it, all earlier commands. @param {WaitOptions} [options] @returns {Enqueued<void>} */
+  /**
+   * Ends when `waitFor` has, or without it, all earlier commands.
+   * @param {WaitOptions} [options]
+   * @returns {Enqueued<void>}
+   */
   marker(options) {
     return mark(this, 'marker', options);
   }
 
-  /** A marker that later commands wait for. @param {WaitOptions} [options] @returns {Enqueued<void>} */
+  /**
+   * A marker that later commands wait for.
+   * @param {WaitOptions} [options]
+   * @returns {Enqueued<void>}
+   */
   barrier(options) {
     return mark(this, 'barrier', options);
   }
 
-  /** Ends when all earlier commands have. @returns {Enqueued<void>} */
+  /**
+   * Ends when all earlier commands have.
+   * @returns {Enqueued<void>}
+   */
   finish() {
     return mark(this, 'marker');
   }
@@ -188,7 +220,12 @@ export class CommandQueue extends Resource {
   }
 }
 
-/** @param {Context} context @param {number} contextHandle @param {Device} usualDevice @param {QueueOptions} [options] */
+/**
+ * @param {Context} context
+ * @param {number} contextHandle
+ * @param {Device} usualDevice
+ * @param {QueueOptions} [options]
+ */
 export function createQueue(context, contextHandle, usualDevice, options) {
   const given = checkOptions(options, [
     'device',

@@ -102,7 +102,11 @@ export function checkTriple(value, name, padding) {
 /** @param {unknown} value @returns {value is ArrayLike<unknown>} */
 export const isList = (value) => Array.isArray(value) || types.isTypedArray(value);
 
-/** A boolean, where undefined is false. @param {unknown} value @param {string} name */
+/**
+ * A boolean, where undefined is false.
+ * @param {unknown} value
+ * @param {string} name
+ */
 export function checkFlag(value, name) {
   if (value !== undefined && typeof value !== 'boolean') throw typeError('a boolean', name, value);
   return value ?? false;
@@ -119,7 +123,11 @@ export function checkText(value, name) {
   return value;
 }
 
-/** An absolute path. @param {unknown} value @param {string} name */
+/**
+ * An absolute path.
+ * @param {unknown} value
+ * @param {string} name
+ */
 export function checkPath(value, name) {
   if (value instanceof URL) return builtin('node:url').fileURLToPath(value);
   if (typeof value !== 'string' || !value || value.includes('\0')) {

@@ -18,7 +18,10 @@ import { rangeError, typeError } from './checks.js';
  * @property {(view: DataView, offset: number, value: unknown, label: string) => void} write
  */
 
-/** The bits of the nearest half, with ties to even. @param {number} value */
+/**
+ * The bits of the nearest half, with ties to even.
+ * @param {number} value
+ */
 function halfBits(value) {
   if (Number.isNaN(value)) return 0x7e00;
   const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
@@ -104,7 +107,10 @@ export const SCALARS = new Map(
 
 const BY_ARRAY_NAME = new Map([...SCALARS.values()].map((scalar) => [scalar.arrayName, scalar]));
 
-/** The scalar that a kind of typed array holds; bytes for none. @param {ArrayType | undefined} type */
+/**
+ * The scalar that a kind of typed array holds; bytes for none.
+ * @param {ArrayType | undefined} type
+ */
 export const scalarOf = (type) =>
   /** @type {Scalar} */ (BY_ARRAY_NAME.get(type?.name ?? '') ?? SCALARS.get('uchar'));
 
@@ -116,7 +122,10 @@ const arrayTypeNamed = (name) =>
 
 const typedArrayPrototype = Object.getPrototypeOf(Uint8Array.prototype);
 
-/** The built-in class of a typed array, also of a subclass or another realm. @param {unknown} data */
+/**
+ * The built-in class of a typed array, also of a subclass or another realm.
+ * @param {unknown} data
+ */
 export const arrayTypeOf = (data) =>
   arrayTypeNamed(Reflect.get(typedArrayPrototype, Symbol.toStringTag, data));
 

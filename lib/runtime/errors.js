@@ -47,7 +47,8 @@ function codeOf(errno) {
 export class CLError extends Error {
   /**
    * @param {string} message
-   * @param {{ code: string, errno?: number, routine?: string, log?: string, cause?: unknown }} details
+   * @param {{ code: string, errno?: number, routine?: string, log?: string, cause?: unknown }}
+   *   details
    */
   constructor(message, { code, errno, routine, log, cause }) {
     super(message, cause === undefined ? undefined : { cause });

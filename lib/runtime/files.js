@@ -26,6 +26,9 @@ export const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).co
 
 export const SEALED_MAGIC = Buffer.from('\x89OCLNAPI', 'latin1');
 
-/** Also true of a start that is cut short. @param {Uint8Array} bytes */
+/**
+ * Also true of a start that is cut short.
+ * @param {Uint8Array} bytes
+ */
 export const startsLikeSealed = (bytes) =>
   SEALED_MAGIC.subarray(0, bytes.length).equals(bytes.subarray(0, SEALED_MAGIC.length));

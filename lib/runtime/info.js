@@ -34,7 +34,10 @@ export function ifKnown(query) {
 /** @param {ArrayBuffer} bytes */
 export const text = (bytes) => Buffer.from(bytes).toString().split('\0', 1)[0].trim();
 
-/** An unsigned integer of 32 or 64 bits. @param {ArrayBuffer} bytes */
+/**
+ * An unsigned integer of 32 or 64 bits.
+ * @param {ArrayBuffer} bytes
+ */
 export const number = (bytes) =>
   bytes.byteLength === 8
     ? Number(new BigUint64Array(bytes)[0])
@@ -49,7 +52,11 @@ export const bigints = (bytes) => [...new BigUint64Array(bytes)];
 /** @param {ArrayBuffer} bytes */
 export const sizes = (bytes) => bigints(bytes).map(Number);
 
-/** Names that spaces or semicolons separate. @param {ArrayBuffer} bytes @returns {Set<string>} */
+/**
+ * Names that spaces or semicolons separate.
+ * @param {ArrayBuffer} bytes
+ * @returns {Set<string>}
+ */
 export const nameSet = (bytes) => new Set(text(bytes).match(/[^\s;]+/g));
 
 /** @param {number} packed */

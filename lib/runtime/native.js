@@ -100,7 +100,10 @@ export function words(...numbers) {
   return pool.subarray(start, used);
 }
 
-/** The two words that carry a 64-bit value. @param {bigint} value */
+/**
+ * The two words that carry a 64-bit value.
+ * @param {bigint} value
+ */
 export const halves = (value) => [
   Number((value >> 32n) & 0xffffffffn),
   Number(value & 0xffffffffn),

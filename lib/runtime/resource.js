@@ -16,12 +16,18 @@ export class State {
     this.handle = handle;
   }
 
-  /** The properties that `console.log` shows. @returns {string[]} */
+  /**
+   * The properties that `console.log` shows.
+   * @returns {string[]}
+   */
   shown() {
     return [];
   }
 
-  /** Ties the handle to the object's lifetime. @param {object} owner */
+  /**
+   * Ties the handle to the object's lifetime.
+   * @param {object} owner
+   */
   attach(owner) {
     if (this.handle) native.adopt(this.handle, owner);
   }
@@ -89,7 +95,10 @@ Object.defineProperty(Resource.prototype, Symbol.for('nodejs.util.inspect.custom
   },
 });
 
-/** The state of one of this package's objects, released or not. @param {unknown} value */
+/**
+ * The state of one of this package's objects, released or not.
+ * @param {unknown} value
+ */
 export const peekState = (value) => peek(value);
 
 /**

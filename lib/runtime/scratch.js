@@ -15,7 +15,11 @@ const ABANDONED_AFTER_MS = 60_000;
 /** Whether a path can stand in compiler options, which drivers split and unquote differently. */
 export const isPlainPath = (/** @type {string} */ text) => /^[\w./\\:+~@=-]+$/.test(text);
 
-/** Whether the folder can be written, or created. @param {string} folder @returns {boolean} */
+/**
+ * Whether the folder can be written, or created.
+ * @param {string} folder
+ * @returns {boolean}
+ */
 function canWrite(folder) {
   try {
     fs.accessSync(folder, fs.constants.W_OK | fs.constants.X_OK);
@@ -59,7 +63,10 @@ export function makePrivateFolder(lastResorts = []) {
   return undefined;
 }
 
-/** Removes what killed processes left behind. @param {string} base */
+/**
+ * Removes what killed processes left behind.
+ * @param {string} base
+ */
 async function removeAbandoned(base) {
   const { lstat, readdir, rm } = builtin('node:fs/promises');
   for (const name of await readdir(base)) {
@@ -73,7 +80,10 @@ async function removeAbandoned(base) {
   }
 }
 
-/** A parent that was loading its drivers passes its own scratch folder down. @param {string} name */
+/**
+ * A parent that was loading its drivers passes its own scratch folder down.
+ * @param {string} name
+ */
 const isSetByUser = (name) =>
   process.env[name] !== undefined && !process.env[name].includes(PREFIX);
 
@@ -106,7 +116,10 @@ export function prepareScratch(wanted, cacheDir) {
 
 export const scratchFolder = () => native.getScratch()?.folder || undefined;
 
-/** The folder that a driver was given through `variable`, if any. @param {string} variable */
+/**
+ * The folder that a driver was given through `variable`, if any.
+ * @param {string} variable
+ */
 export function driverFolder(variable) {
   const scratch = native.getScratch();
   const given = scratch?.variables.split(' ').includes(variable);

@@ -54,7 +54,8 @@ export class Task extends State {
 
   /**
    * The error is made inside a promise chain that ends in this task's promise, so V8 gives it the
-   * stack of the caller who awaits. Capturing a stack at each enqueue would cost more than a launch.
+   * stack of the caller who awaits. Capturing a stack at each enqueue would cost more than a
+   * launch.
    * @param {() => unknown} makeError
    */
   fail(makeError) {
@@ -130,8 +131,14 @@ function poll() {
 
 native.initialize(createError, poll, Reflect.get(ArrayBuffer.prototype, 'transfer'));
 
-/** The value of a job that the addon has started. @param {number} handle */
+/**
+ * The value of a job that the addon has started.
+ * @param {number} handle
+ */
 export const finishOf = (handle) => new Task(handle).promise;
 
-/** Lets timers and I/O run. @returns {Promise<void>} */
+/**
+ * Lets timers and I/O run.
+ * @returns {Promise<void>}
+ */
 export const nextTurn = () => new Promise((resolve) => setImmediate(resolve));

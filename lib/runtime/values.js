@@ -7,7 +7,11 @@ import { SCALARS } from './element-types.js';
  * @typedef {{ name: string, scalar: Scalar, width: number, size: number }} ValueType
  */
 
-/** Reads a name such as `float` or `uint4`. @param {string} name @returns {ValueType | undefined} */
+/**
+ * Reads a name such as `float` or `uint4`.
+ * @param {string} name
+ * @returns {ValueType | undefined}
+ */
 export function valueTypeNamed(name) {
   const [, base = '', digits = '1'] = /^([a-z]+)(2|3|4|8|16)?$/.exec(name) ?? [];
   const scalar = SCALARS.get(base);
@@ -50,13 +54,17 @@ export class LocalMemory {
   }
 }
 
-/** An argument for a `local` pointer. @param {number} byteLength */
+/**
+ * An argument for a `local` pointer.
+ * @param {number} byteLength
+ */
 export const local = (byteLength) => new LocalMemory(byteLength);
 
 /** @template T @typedef {(components: ArrayLike<T>) => TypedValue} Vector */
 /**
  * @template T
- * @typedef {[(value: T) => TypedValue, Vector<T>, Vector<T>, Vector<T>, Vector<T>, Vector<T>]} Family
+ * @typedef {[(value: T) => TypedValue, Vector<T>, Vector<T>, Vector<T>, Vector<T>, Vector<T>]}
+ *   Family
  */
 
 /** @param {string} name @returns {any} */

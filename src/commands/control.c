@@ -25,7 +25,7 @@ static napi_value marker(Call *call) {
   return enqueue_end(call, command);
 }
 
-// The numbers are those of lib/queue.js.
+// The numbers are those of lib/commands/device-memory.js.
 typedef enum { MIGRATE, ACQUIRE_GL, RELEASE_GL } Handover;
 
 typedef struct {

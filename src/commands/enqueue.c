@@ -2,7 +2,7 @@
 
 #include "../runtime/environment.h"
 
-// The numbers are those of lib/packet.js.
+// The numbers are those of lib/commands/packet.js.
 typedef enum {
   ROLE_ORDINARY,
   // Part of a transfer that holds its place in the queue by other means, so it goes straight in.

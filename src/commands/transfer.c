@@ -70,7 +70,7 @@ static void submit_linear(Transfer *t, cl_command_queue queue, void *host, cl_ev
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Transfer *transfer = (Transfer *)command;
   // Pinning is too slow for the JS thread, so a write that found none pins for the next one.
-  if (!transfer->in_place && !transfer->staging.pinned) {
+  if (!transfer->in_place && !transfer->staging.pooled) {
     staging_reserve(pool_of(transfer), transfer->size);
   }
   if (!transfer->in_place && !transfer->writes &&

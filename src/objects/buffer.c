@@ -1,8 +1,6 @@
-// Linear memory: buffers, sub-buffers, shared virtual memory and pipes.
+// Buffers and sub-buffers.
 #include <stdlib.h>
-#include <string.h>
 
-#include "../runtime/copy.h"
 #include "../runtime/handles.h"
 #include "host_memory.h"
 #include "memory.h"
@@ -13,11 +11,6 @@ enum { ZERO_BYTES = 256 << 10, QUICK_BYTES = 1 << 20 };
 static uint8_t zeroes[ZERO_BYTES];
 
 typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
-
-static void set_size(Memory *memory, size_t size) {
-  memory->size = size;
-  memory->object.weight += size;
-}
 
 static void allocate_buffer(Call *call, Memory *buffer, const cl_mem_properties *properties,
                             void *host) {
@@ -50,7 +43,7 @@ static napi_value create_buffer(Call *call) {
   }
   Memory *buffer = memory_create(call, context, MEMORY_BUFFER, NULL);
   if (!buffer) return NULL;
-  set_size(buffer, size);
+  memory_set_size(buffer, size);
   // The next buffer then gets the same memory, while it is still in the cache.
   buffer->object.destroys_inline =
       context->scope.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
@@ -117,85 +110,5 @@ static napi_value create_sub_buffer(Call *call) {
   return handle_return(call, part);
 }
 
-static void require_svm(Call *call, const Context *context, cl_ulong capability, const char *name) {
-  for (size_t i = 0; i < context->devices.count; i++) {
-    if (query_number(context->devices.handles[i], CL_DEVICE_SVM_CAPABILITIES) & capability)
-      continue;
-    call_fail(call, FAILURE_UNSUPPORTED,
-              "No support for this shared virtual memory: it needs OpenCL 2.0 with '%s' in the "
-              "device's svmCapabilities",
-              name);
-  }
-}
-
-// ([context, flags, size, fine-grained, atomics, alignment or 0, cleared]): a handle.
-static napi_value create_svm(Call *call) {
-  static const Need needs[] = {NEED_clSVMAlloc,
-                               NEED_clSVMFree,
-                               NEED_clEnqueueSVMMemcpy,
-                               NEED_clEnqueueSVMMemFill,
-                               NEED_clEnqueueSVMMap,
-                               NEED_clEnqueueSVMUnmap,
-                               NEED_clSetKernelArgSVMPointer};
-  Words words = argument_words(call, 0);
-  Context *context = next_context(call, &words);
-  cl_mem_flags flags = next_memory_flags(call, &words, context);
-  size_t size = next_size(call, &words);
-  bool fine = next_size(call, &words);
-  bool atomics = next_size(call, &words);
-  cl_uint alignment = (cl_uint)next_size(call, &words);
-  bool cleared = next_size(call, &words);
-  if (!context) return NULL;
-  for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
-    call_require(call, &context->support, needs[i]);
-  }
-  if (fine) require_svm(call, context, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "fine-grain-buffer");
-  if (atomics) require_svm(call, context, CL_DEVICE_SVM_ATOMICS, "atomics");
-  memory_check_size(call, context, size);
-  Memory *svm = memory_create(call, context, MEMORY_SVM, NULL);
-  if (!svm) return NULL;
-  set_size(svm, size);
-  svm->flags =
-      flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
-
-  scope_enter(&context->scope);
-  svm->svm = cl.clSVMAlloc(context->handle, svm->flags, size, alignment);
-  scope_leave(&context->scope);
-  if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
-  else if (cleared && fine) memset(svm->svm, 0, size);
-  svm->needs_clearing = cleared && !fine;
-  return handle_return(call, svm);
-}
-
-static napi_value svm_address(Call *call) {
-  Memory *memory = argument_object(call, 0, &memory_type);
-  return memory ? make_bigint(call, (uintptr_t)memory->svm) : NULL;
-}
-
-// ([context, bytes in a packet, packets]): a handle.
-static napi_value create_pipe(Call *call) {
-  Words words = argument_words(call, 0);
-  Context *context = next_context(call, &words);
-  size_t packet_size = next_size(call, &words);
-  size_t packets = next_size(call, &words);
-  size_t size = multiply_saturating(packet_size, packets);
-  if (!context || !call_require(call, &context->support, NEED_clCreatePipe)) return NULL;
-  if (packet_size > UINT32_MAX || packets > UINT32_MAX) size = SIZE_MAX;
-  memory_check_size(call, context, size);
-  Memory *pipe = memory_create(call, context, MEMORY_PIPE, NULL);
-  if (!pipe) return NULL;
-  set_size(pipe, size);
-
-  cl_int status = CL_SUCCESS;
-  scope_enter(&context->scope);
-  pipe->handle =
-      cl.clCreatePipe(context->handle, 0, (cl_uint)packet_size, (cl_uint)packets, NULL, &status);
-  scope_leave(&context->scope);
-  call_driver(call, status, "clCreatePipe");
-  return handle_return(call, pipe);
-}
-
 const Method buffer_methods[] = {
-    {"createBuffer", create_buffer}, {"createSubBuffer", create_sub_buffer},
-    {"createSVM", create_svm},       {"svmAddress", svm_address},
-    {"createPipe", create_pipe},     {0}};
+    {"createBuffer", create_buffer}, {"createSubBuffer", create_sub_buffer}, {0}};

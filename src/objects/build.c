@@ -9,7 +9,7 @@
 #include "kernel.h"
 #include "methods.h"
 
-// The numbers are those of lib/native-build.js. What a form's parts are:
+// The numbers are those of lib/build/native-build.js. What a form's parts are:
 typedef enum {
   FORM_SOURCE,   // the source, then a name and a text for each header
   FORM_BINARY,   // one binary for each device

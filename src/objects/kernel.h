@@ -3,7 +3,7 @@
 #include "../runtime/inbox.h"
 #include "program.h"
 
-// The numbers are those of lib/arguments.js.
+// The numbers are those of lib/commands/arguments.js.
 typedef enum {
   ARGUMENT_VALUE,
   ARGUMENT_LOCAL,

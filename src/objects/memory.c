@@ -43,6 +43,11 @@ Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *bas
   return memory;
 }
 
+void memory_set_size(Memory *memory, size_t size) {
+  memory->size = size;
+  memory->object.weight += size;
+}
+
 Memory *next_memory(Call *call, Words *words, const Context *context) {
   return next_object(call, words, &memory_type, context ? &context->scope : NULL);
 }

@@ -39,6 +39,8 @@ extern const Type memory_type;
 
 // `base` is the buffer whose storage it shares, or NULL.
 Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *base);
+// For memory that owns its storage.
+void memory_set_size(Memory *memory, size_t size);
 Memory *next_memory(Call *call, Words *words, const Context *context);
 const char *memory_name(const Memory *memory);
 // Access flags only, refused where the devices do not know them.

@@ -9,6 +9,8 @@ extern const Method context_methods[];
 extern const Method queue_methods[];
 extern const Method event_methods[];
 extern const Method buffer_methods[];
+extern const Method svm_methods[];
+extern const Method pipe_methods[];
 extern const Method image_methods[];
 extern const Method sampler_methods[];
 extern const Method gl_methods[];

@@ -10,7 +10,7 @@
 
 typedef struct Environment Environment;
 
-// The order is that of `createError` in lib/errors.js.
+// The order is that of `createError` in lib/runtime/errors.js.
 typedef enum {
   FAILURE_NONE,
   FAILURE_TYPE,

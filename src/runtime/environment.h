@@ -7,7 +7,7 @@
 struct Environment {
   HandleTable handles;
   Inbox *inbox;
-  // lib/errors.js's `createError`.
+  // lib/runtime/errors.js's `createError`.
   napi_ref create_error;
   // ArrayBuffer.prototype.transfer, where Node has it.
   napi_ref transfer;

@@ -6,7 +6,7 @@
 typedef struct Inbox Inbox;
 typedef struct Task Task;
 
-// Statuses of our own, outside OpenCL's range. lib/errors.js has the same numbers.
+// Statuses of our own, outside OpenCL's range. lib/runtime/errors.js has the same numbers.
 enum { STATUS_HOST_MEMORY_GONE = -100001 };
 
 struct Task {

@@ -1,4 +1,4 @@
-// Info queries. The addon gives raw bytes; lib/info/ knows their names and decodes them.
+// Info queries. The addon gives raw bytes; the classes in lib/objects/ name and decode them.
 #pragma once
 
 #include "object.h"

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-enum { PINNED_LIMIT = 96 << 20 };
+enum { POOL_LIMIT = 96 << 20 };
 
-// The largest block is a chunk of lib/transfers.js.
+// The largest block is a piece of lib/commands/pieces.js.
 static const struct {
   size_t block_bytes;
   size_t blocks_in_slab;
@@ -32,7 +32,7 @@ void pinned_free(const StagingPool *pool, Pinned pinned) {
   (void)cl.clReleaseMemObject(pinned.buffer);
 }
 
-// STAGING_CLASSES if no pinned block can hold it.
+// STAGING_CLASSES if no block can hold it.
 static size_t class_of(const StagingPool *pool, size_t size) {
   size_t index = 0;
   while (index < STAGING_CLASSES && size > classes[index].block_bytes) index++;
@@ -59,7 +59,7 @@ bool staging_take(StagingPool *pool, size_t size, Staging *staging) {
 }
 
 void staging_give_back(StagingPool *pool, Staging *staging) {
-  if (staging->pinned) {
+  if (staging->pooled) {
     os_lock(&pool->lock);
     push_block(pool, class_of(pool, staging->size), staging->data);
     os_unlock(&pool->lock);
@@ -69,21 +69,25 @@ void staging_give_back(StagingPool *pool, Staging *staging) {
   *staging = (Staging){0};
 }
 
+static bool allocate_slab(const StagingPool *pool, size_t size, Pinned *memory) {
+  if (pool->queue) return pinned_allocate(pool, size, memory) == CL_SUCCESS;
+  *memory = (Pinned){NULL, malloc(size)};
+  return memory->data != NULL;
+}
+
 void staging_reserve(StagingPool *pool, size_t size) {
   size_t index = class_of(pool, size);
   if (index == STAGING_CLASSES) return;
   size_t block_bytes = classes[index].block_bytes;
   size_t slab_bytes = block_bytes * classes[index].blocks_in_slab;
   os_lock(&pool->lock);
-  bool grow = !pool->free_blocks[index] && pool->pinned_bytes + slab_bytes <= PINNED_LIMIT;
+  bool grow = !pool->free_blocks[index] && pool->pooled_bytes + slab_bytes <= POOL_LIMIT;
   // A failure counts against the limit too, so a driver that cannot pin is not asked forever.
-  if (grow) pool->pinned_bytes += slab_bytes;
+  if (grow) pool->pooled_bytes += slab_bytes;
   os_unlock(&pool->lock);
 
   StagingSlab *slab = grow ? malloc(sizeof *slab) : NULL;
-  if (slab && !pool->queue) slab->memory = (Pinned){NULL, malloc(slab_bytes)};
-  if (!slab || (pool->queue ? pinned_allocate(pool, slab_bytes, &slab->memory) != CL_SUCCESS
-                            : !slab->memory.data)) {
+  if (!slab || !allocate_slab(pool, slab_bytes, &slab->memory)) {
     free(slab);
     return;
   }

@@ -1,5 +1,5 @@
 // Memory between JS arrays and the driver, which never sees JS's own: that can be detached or
-// shrunk at any time. Where the device has separate memory, staging is pinned and reused.
+// shrunk at any time. Blocks are reused, and pinned where the device has memory of its own.
 #pragma once
 
 #include "loader.h"
@@ -19,22 +19,22 @@ typedef struct {
   cl_command_queue queue;
   OsMutex lock;
   StagingSlab *slabs;
-  size_t pinned_bytes;
+  size_t pooled_bytes;
   void *free_blocks[STAGING_CLASSES];
 } StagingPool;
 
 typedef struct {
   uint8_t *data;
   size_t size;
-  bool pinned;
+  bool pooled;
 } Staging;
 
 cl_int pinned_allocate(const StagingPool *pool, size_t size, Pinned *pinned);
 void pinned_free(const StagingPool *pool, Pinned pinned);
 
-// These two never call the driver. With no pinned block free, staging comes from the heap.
+// These two never call the driver. With no block free, staging comes from the heap.
 bool staging_take(StagingPool *pool, size_t size, Staging *staging);
 void staging_give_back(StagingPool *pool, Staging *staging);
-// Pins more memory if no block of this size is free, within the pool's limit.
+// Adds blocks if no block of this size is free, within the pool's limit.
 void staging_reserve(StagingPool *pool, size_t size);
 void staging_pool_destroy(StagingPool *pool);

@@ -1,0 +1,63 @@
+// Shared virtual memory.
+#include <string.h>
+
+#include "../runtime/handles.h"
+#include "memory.h"
+#include "methods.h"
+
+static void require_svm(Call *call, const Context *context, cl_ulong capability, const char *name) {
+  for (size_t i = 0; i < context->devices.count; i++) {
+    if (query_number(context->devices.handles[i], CL_DEVICE_SVM_CAPABILITIES) & capability)
+      continue;
+    call_fail(call, FAILURE_UNSUPPORTED,
+              "No support for this shared virtual memory: it needs OpenCL 2.0 with '%s' in the "
+              "device's svmCapabilities",
+              name);
+  }
+}
+
+// ([context, flags, size, fine-grained, atomics, alignment or 0, cleared]): a handle.
+static napi_value create_svm(Call *call) {
+  static const Need needs[] = {NEED_clSVMAlloc,
+                               NEED_clSVMFree,
+                               NEED_clEnqueueSVMMemcpy,
+                               NEED_clEnqueueSVMMemFill,
+                               NEED_clEnqueueSVMMap,
+                               NEED_clEnqueueSVMUnmap,
+                               NEED_clSetKernelArgSVMPointer};
+  Words words = argument_words(call, 0);
+  Context *context = next_context(call, &words);
+  cl_mem_flags flags = next_memory_flags(call, &words, context);
+  size_t size = next_size(call, &words);
+  bool fine = next_size(call, &words);
+  bool atomics = next_size(call, &words);
+  cl_uint alignment = (cl_uint)next_size(call, &words);
+  bool cleared = next_size(call, &words);
+  if (!context) return NULL;
+  for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
+    call_require(call, &context->support, needs[i]);
+  }
+  if (fine) require_svm(call, context, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, "fine-grain-buffer");
+  if (atomics) require_svm(call, context, CL_DEVICE_SVM_ATOMICS, "atomics");
+  memory_check_size(call, context, size);
+  Memory *svm = memory_create(call, context, MEMORY_SVM, NULL);
+  if (!svm) return NULL;
+  memory_set_size(svm, size);
+  svm->flags =
+      flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
+
+  scope_enter(&context->scope);
+  svm->svm = cl.clSVMAlloc(context->handle, svm->flags, size, alignment);
+  scope_leave(&context->scope);
+  if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
+  else if (cleared && fine) memset(svm->svm, 0, size);
+  svm->needs_clearing = cleared && !fine;
+  return handle_return(call, svm);
+}
+
+static napi_value svm_address(Call *call) {
+  Memory *memory = argument_object(call, 0, &memory_type);
+  return memory ? make_bigint(call, (uintptr_t)memory->svm) : NULL;
+}
+
+const Method svm_methods[] = {{"createSVM", create_svm}, {"svmAddress", svm_address}, {0}};
