@@ -28,7 +28,7 @@ export function createContext(options) {
     // The cache's code loads while the drivers do.
     const [, cache] = await Promise.all([
       loadDrivers(),
-      cacheDir() && import('./cache/cached-build.js'),
+      cacheDir() && import('./cache/cached-context.js'),
     ]);
     const devices =
       device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);

@@ -1,5 +1,5 @@
 // `context.build` with a cache: a checked entry if there is one, else source, saved afterwards.
-import { poclFolderOf, restoreDriverFiles, withNewFiles } from '../build/driver-files.js';
+import { poclFolderOf } from '../build/driver-files.js';
 import { fullSource } from '../build/request.js';
 import { checkSignatures } from '../build/signatures.js';
 import { buildSource, findIncludes } from '../build/source-build.js';
@@ -12,13 +12,12 @@ import { EntryWriter } from './entry-writer.js';
 import { exportInChild } from './export-process.js';
 import { digestOf, doubtAbout, identityOf, keyOf } from './identity.js';
 import { buildTargets, targetOf } from './program-file.js';
-import { includeInFlush } from './saver.js';
+import { includeInFlush, saveSoon } from './saver.js';
 import { checkWritable, markUsed, readEntry } from './store.js';
 
 /**
  * @import { Includes } from '../build/includes.js'
  * @import { SourceBuild } from '../build/source-build.js'
- * @import { Device } from '../objects/device.js'
  * @import { Program, ProgramState, Result } from '../objects/program.js'
  * @import { CacheMessage } from './diagnostics.js'
  * @import { Contents } from './format.js'
@@ -45,15 +44,10 @@ const unsaved = new Map();
  */
 const distinct = (keys) => [...new Set(keys)].map((key) => keys.indexOf(key));
 
-/**
- * @param {Attempt} attempt
- * @param {Result} result
- * @param {EntryWriter} writer
- * @param {'cache' | 'source'} origin
- */
-function accept({ program, state }, result, writer, origin) {
+/** @param {Attempt} attempt @param {Result} result @param {EntryWriter} writer */
+function acceptHit({ program, state }, result, writer) {
   state.accept(program, result);
-  state.input = { ...state.input, origin };
+  state.input = { ...state.input, origin: 'cache' };
   state.afterLaunch = writer.afterLaunch;
 }
 
@@ -61,12 +55,8 @@ function accept({ program, state }, result, writer, origin) {
 function shareUnsaved(attempt) {
   const earlier = unsaved.get(String(attempt.keys));
   if (earlier?.state.context !== attempt.state.context) return false;
-  accept(
-    attempt,
-    { ...earlier.result, handle: native.duplicate(earlier.result.handle) },
-    earlier.writer,
-    'cache',
-  );
+  const { result, writer } = earlier;
+  acceptHit(attempt, { ...result, handle: native.duplicate(result.handle) }, writer);
   return true;
 }
 
@@ -96,7 +86,9 @@ async function load(attempt) {
   }));
   for (const { key } of slots) markUsed(key);
   state.signatures = checkSignatures(targets[0].signatures);
-  accept(attempt, result, new EntryWriter(order.fileName, slots, result.newDriverFiles), 'cache');
+  const writer = new EntryWriter(order.fileName, slots, result.newDriverFiles);
+  if (result.newDriverFiles.length > 0) saveSoon(writer);
+  acceptHit(attempt, result, writer);
   return undefined;
 }
 
@@ -106,21 +98,23 @@ async function load(attempt) {
  *   driver had.
  */
 async function exportBinaries({ order, keys }, program, { text, flags, ...surroundings }) {
-  /** @type {Promise<ArrayBuffer[]> | undefined} */
-  let inProcess;
-  const binaries = [];
-  for (const index of distinct(keys)) {
+  /** @type {ArrayBuffer[] | undefined} */
+  let fromThisProcess;
+  /** @param {number} index */
+  async function exportOne(index) {
     const device = order.devices[index];
-    const fromChild =
-      isPocl(device) &&
-      (await exportInChild({ device: identityOf(device), text, flags }, surroundings).catch(
-        ignore,
-      ));
-    binaries.push(
-      fromChild ||
-        new Uint8Array((await (inProcess ??= finishOf(native.exportBinaries(program))))[index]),
+    if (isPocl(device)) {
+      const request = { device: identityOf(device), text, flags };
+      const binary = await exportInChild(request, surroundings).catch(ignore);
+      if (binary) return binary;
+    }
+    fromThisProcess ??= /** @type {ArrayBuffer[]} */ (
+      await finishOf(native.exportBinaries(program))
     );
+    return new Uint8Array(fromThisProcess[index]);
   }
+  const binaries = [];
+  for (const index of distinct(keys)) binaries.push(await exportOne(index));
   return binaries;
 }
 
@@ -161,6 +155,7 @@ async function compile(attempt) {
     seen: new Set(),
   }));
   const writer = new EntryWriter(order.fileName, slots, built.newDriverFiles, create);
+  saveSoon(writer);
   state.afterLaunch = writer.afterLaunch;
   // Two programs must not share variables of program scope.
   if (!program.globalVariableTotalSize) unsaved.set(String(keys), { state, result: held, writer });
@@ -196,36 +191,3 @@ async function build(program, state, order) {
 /** @param {Program} program @param {ProgramState} state @param {SourceBuild} order */
 export const buildThroughCache = (program, state, order) =>
   includeInFlush(build(program, state, order));
-
-/** @type {Set<string>} */
-const contextKeys = new Set();
-
-/**
- * NVIDIA compiles kernels of its own as a context is made, so those are kept too.
- * @param {Device} device @param {() => Promise<number>} create
- */
-export async function createThroughCache(device, create) {
-  const key = device.platform.name === 'NVIDIA CUDA' && keyOf(device, 'context');
-  if (!key || contextKeys.has(key)) return create();
-  contextKeys.add(key);
-  const entry = await readEntry(key);
-  if (!('reason' in entry)) {
-    markUsed(key);
-    await restoreDriverFiles(device, entry.targets[0].driverFiles);
-  }
-  const [handle, names] = await withNewFiles(device, create);
-  const target = {
-    device: identityOf(device),
-    binary: new Uint8Array(),
-    log: '',
-    signatures: {},
-    driverFiles: [],
-  };
-  const createEntry = async () => [
-    { name: 'context', options: [], linked: true, targets: [target] },
-  ];
-  const slots = [{ key, device, seen: new Set() }];
-  if (names.length > 0)
-    new EntryWriter('context', slots, names, 'reason' in entry ? createEntry : undefined);
-  return handle;
-}

@@ -39,7 +39,6 @@ export class EntryWriter {
     this.slots = slots;
     this.newDriverFiles = newDriverFiles;
     this.#create = create;
-    if (create || newDriverFiles.length > 0) saveSoon(this);
   }
 
   get matters() {

@@ -336,7 +336,8 @@ export class Context extends Resource {
 
   /**
    * @template {ChannelType} [C='unorm-int8']
-   * @param {ImageOptions & { type?: C }} options @returns {Image<C>}
+   * @param {Omit<ImageOptions, 'type'> & { type?: C }} options
+   * @returns {Image<NoInfer<C>>}
    */
   createImage(options) {
     return createImage(this, handleOf(this), options);

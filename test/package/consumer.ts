@@ -13,6 +13,7 @@ const bytes: Uint8Array = await queue.read(context.createBuffer(16));
 const words: Uint32Array = await queue.read(x.as(Uint32Array));
 const into: DataView = await queue.read(x, { into: new DataView(new ArrayBuffer(12)) });
 const pixels: Float32Array = await queue.read(context.createImage({ width: 1, type: 'float' }));
+const rgba: Uint8Array = await queue.read(context.createImage({ width: 1 }));
 const shared: Int16Array = await queue.read(
   context.createSVMBuffer({ type: Int16Array, length: 1 }),
 );
@@ -30,6 +31,7 @@ export const all = [
   words,
   into,
   pixels,
+  rgba,
   shared,
   host,
   mapped,
