@@ -116,6 +116,7 @@ static napi_value initialize(Call *call) {
 // For the main thread's 'exit' event, since process.exit() runs no cleanup hook.
 static napi_value shut_down(Call *call) {
   atomic_store(&process_is_ending, true);
+  call->state->outlives_workers = true;
   inbox_close(call->state->inbox);
   inbox_wait_until_idle(call->state->inbox, PROCESS_PATIENCE_MICROSECONDS);
   exit_guard_arm();

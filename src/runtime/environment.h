@@ -11,4 +11,6 @@ struct Environment {
   napi_ref create_error;
   // ArrayBuffer.prototype.transfer, where Node has it.
   napi_ref transfer;
+  // Set as the main thread exits.
+  bool outlives_workers;
 };

@@ -6,6 +6,7 @@
 
 struct View {
   napi_env env;
+  const Environment *state;
   // NULL once revoked.
   Object *owner;
   View **slot;
@@ -43,14 +44,26 @@ static void on_thread_end(void *data) {
   View *view = data;
   view->has_cleanup_hook = false;
   napi_handle_scope scope;
-  if (napi_open_handle_scope(view->env, &scope) != napi_ok) return;
+  if (view->state->outlives_workers || napi_open_handle_scope(view->env, &scope) != napi_ok) return;
   if (!attached_buffer(view->env, view)) forget_owner(view);
   (void)napi_close_handle_scope(view->env, scope);
 }
 
+// Node-API refuses whatever could run JS once the thread is ending.
+static bool thread_is_ending(napi_env env) {
+  napi_value value = NULL;
+  bool equal = false;
+  return napi_get_undefined(env, &value) != napi_ok ||
+         napi_strict_equals(env, value, value, &equal) != napi_ok;
+}
+
 static void finalize(napi_env env, void *data, void *hint) {
   View *view = hint;
-  if (view->has_cleanup_hook) (void)napi_remove_env_cleanup_hook(env, on_thread_end, view);
+  if (view->has_cleanup_hook) {
+    (void)napi_remove_env_cleanup_hook(env, on_thread_end, view);
+    // Node 22 and later finalize buffers before they run any hook.
+    if (thread_is_ending(env)) on_thread_end(view);
+  }
   if (view->buffer) (void)napi_delete_reference(env, view->buffer);
   release_owner(view);
   free(view);
@@ -75,6 +88,7 @@ napi_value view_create(Call *call, void *owner, uint8_t *data, size_t length, Vi
   View *view = call_allocate(call, 1, sizeof *view);
   if (!view) return NULL;
   view->env = call->env;
+  view->state = call->state;
   napi_value buffer = NULL;
   napi_status status =
       napi_create_external_arraybuffer(call->env, data, length, finalize, view, &buffer);
@@ -92,7 +106,7 @@ napi_value view_create(Call *call, void *owner, uint8_t *data, size_t length, Vi
   napi_value successor = call->state->transfer ? transfer(call, buffer, 0, NULL) : NULL;
   if (successor) buffer = successor;
   call_node(call, napi_create_reference(call->env, buffer, 0, &view->buffer));
-  // Added after Node's own hook for this buffer, so it runs first.
+  // Added after Node 20's own hook for this buffer, so it runs first.
   view->has_cleanup_hook =
       call_node(call, napi_add_env_cleanup_hook(call->env, on_thread_end, view));
   return buffer;
