@@ -92,20 +92,22 @@ static void on_thread_end(void *data) {
   if (inbox_is_idle(state->inbox)) reaper_wait(0, PROCESS_PATIENCE_MICROSECONDS);
   exit_guard_arm();
   if (state->create_error) (void)napi_delete_reference(instance->env, state->create_error);
+  if (state->move_buffer) (void)napi_delete_reference(instance->env, state->move_buffer);
   if (state->transfer) (void)napi_delete_reference(instance->env, state->transfer);
   object_release(state->inbox);
   *state = (Environment){0};
 }
 
-// (createError, onWake, ArrayBuffer.prototype.transfer or undefined)
+// (createError, onWake, moveBuffer, ArrayBuffer.prototype.transfer or undefined)
 static napi_value initialize(Call *call) {
   Environment *state = call->state;
   if (state->inbox) return call_fail(call, FAILURE_TYPE, "The addon is initialized already");
   napi_valuetype kind = napi_undefined;
-  call_node(call, napi_typeof(call->env, call->arguments[2], &kind));
+  call_node(call, napi_typeof(call->env, call->arguments[3], &kind));
   if (kind == napi_function) {
-    call_node(call, napi_create_reference(call->env, call->arguments[2], 1, &state->transfer));
+    call_node(call, napi_create_reference(call->env, call->arguments[3], 1, &state->transfer));
   }
+  call_node(call, napi_create_reference(call->env, call->arguments[2], 1, &state->move_buffer));
   call_node(call, napi_create_reference(call->env, call->arguments[0], 1, &state->create_error));
   state->inbox = inbox_create(call, call->arguments[1]);
   // Added after the inbox's threadsafe function, so it runs before Node frees that.

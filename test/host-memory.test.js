@@ -117,7 +117,12 @@ describe('host memory', () => {
       async ({ assert, startWorker, once, collectGarbage }) => {
         const worker = startWorker(async ({ cl, parentPort, MiB }) => {
           const array = (await cl.createContext()).createHostArray(Uint8Array, 40 * MiB).fill(7);
-          const moved = array.buffer.transfer?.() ?? array.buffer.slice(0);
+          // A byte stream moves a buffer on every Node.
+          const stream = new ReadableStream({
+            type: 'bytes',
+            start: (controller) => controller.enqueue(array),
+          });
+          const moved = (await stream.getReader().read()).value.buffer;
           parentPort.postMessage(moved, [moved]);
         });
         const [[buffer]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')]);
@@ -125,6 +130,23 @@ describe('host memory', () => {
         assert.ok(new Uint8Array(buffer).every((byte) => byte === 7));
       },
       { abrupt: true },
+    );
+  });
+
+  it('frees the host arrays of a worker that ends', async () => {
+    await inChild(
+      async ({ startWorker, once }) => {
+        const worker = startWorker(async ({ cl }) => {
+          const context = await cl.createContext();
+          globalThis.kept = context.createHostArray(Uint8Array, 4096);
+          const { data, unmap } = await context.queue.map(context.createBuffer(8));
+          await unmap();
+          if (data.length > 0) throw new Error('The mapping is still there');
+        });
+        await once(worker, 'exit');
+      },
+      // It counts the pinned buffer.
+      { env: faulty({ discrete: true }) },
     );
   });
 

@@ -7,7 +7,8 @@ import { builtin } from './builtins.js';
  * @typedef {{ folder: string, variables: string }} Scratch
  *
  * @typedef {object} Addon
- * @property {(createError: Function, onWake: () => void, transfer?: Function) => void} initialize
+ * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
+ *   void} initialize
  * @property {() => void} shutDown
  * @property {(handle: number, owner: object) => void} adopt
  * @property {(handle: number) => number} duplicate

@@ -2,6 +2,7 @@
 // answers a short command soonest; then it sleeps until the addon wakes it.
 import { builtin } from './builtins.js';
 import { arrayGoneError, createError, driverError, Status } from './errors.js';
+import { moveBuffer, transfer } from './move-buffer.js';
 import { native } from './native.js';
 import { State } from './resource.js';
 
@@ -129,7 +130,7 @@ function poll() {
   else schedule();
 }
 
-native.initialize(createError, poll, Reflect.get(ArrayBuffer.prototype, 'transfer'));
+native.initialize(createError, poll, moveBuffer, transfer);
 
 /**
  * The value of a job that the addon has started.

@@ -111,6 +111,7 @@ static napi_value view(Call *call) {
 
   Mapping *mapping = (Mapping *)object;
   if (mapping->viewed) return call_fail(call, FAILURE_TYPE, "A mapping has only one view");
+  mapping->viewed = true;
   napi_value buffer = view_create(call, mapping, bytes.data, bytes.length, &mapping->view);
   mapping->viewed = buffer || call->failure;
   return buffer;

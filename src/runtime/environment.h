@@ -9,6 +9,8 @@ struct Environment {
   Inbox *inbox;
   // lib/runtime/errors.js's `createError`.
   napi_ref create_error;
+  // lib/runtime/move-buffer.js's `moveBuffer`.
+  napi_ref move_buffer;
   // ArrayBuffer.prototype.transfer, where Node has it.
   napi_ref transfer;
   // Set as the main thread exits.

@@ -5,14 +5,12 @@
 #include "environment.h"
 
 struct View {
-  napi_env env;
   const Environment *state;
   // NULL once revoked.
   Object *owner;
   View **slot;
   // Weak.
   napi_ref buffer;
-  bool has_cleanup_hook;
 };
 
 static void forget_owner(View *view) {
@@ -38,17 +36,6 @@ static napi_value attached_buffer(napi_env env, const View *view) {
   return detached ? NULL : buffer;
 }
 
-// An ending worker finalizes its external buffers even if their memory was sent to another thread.
-// So memory that is not where we put it is left allocated.
-static void on_thread_end(void *data) {
-  View *view = data;
-  view->has_cleanup_hook = false;
-  napi_handle_scope scope;
-  if (view->state->outlives_workers || napi_open_handle_scope(view->env, &scope) != napi_ok) return;
-  if (!attached_buffer(view->env, view)) forget_owner(view);
-  (void)napi_close_handle_scope(view->env, scope);
-}
-
 // Node-API refuses whatever could run JS once the thread is ending.
 static bool thread_is_ending(napi_env env) {
   napi_value value = NULL;
@@ -57,24 +44,25 @@ static bool thread_is_ending(napi_env env) {
          napi_strict_equals(env, value, value, &equal) != napi_ok;
 }
 
+// An ending worker finalizes its external buffers, even if their memory was sent to another thread.
+static bool may_be_in_another_thread(napi_env env, const View *view) {
+  return !view->state->outlives_workers && thread_is_ending(env) && !attached_buffer(env, view);
+}
+
 static void finalize(napi_env env, void *data, void *hint) {
   View *view = hint;
-  if (view->has_cleanup_hook) {
-    (void)napi_remove_env_cleanup_hook(env, on_thread_end, view);
-    // Node 22 and later finalize buffers before they run any hook.
-    if (thread_is_ending(env)) on_thread_end(view);
-  }
+  if (view->owner && may_be_in_another_thread(env, view)) forget_owner(view);
   if (view->buffer) (void)napi_delete_reference(env, view->buffer);
   release_owner(view);
   free(view);
 }
 
-// Calls buffer.transfer(...), which throws where Node-API's detach would abort: on a buffer that
-// was marked untransferable. Gives NULL if it threw.
-static napi_value transfer(Call *call, napi_value buffer, size_t count, napi_value *arguments) {
+// Calls a function on a buffer. Gives NULL if it threw.
+static napi_value call_on(Call *call, napi_ref function, napi_value buffer, size_t count,
+                          napi_value *arguments) {
   napi_value method = NULL;
   napi_value moved = NULL;
-  if (!call_node(call, napi_get_reference_value(call->env, call->state->transfer, &method))) {
+  if (!call_node(call, napi_get_reference_value(call->env, function, &method))) {
     return NULL;
   }
   if (napi_call_function(call->env, buffer, method, count, arguments, &moved) == napi_ok) {
@@ -87,7 +75,6 @@ static napi_value transfer(Call *call, napi_value buffer, size_t count, napi_val
 napi_value view_create(Call *call, void *owner, uint8_t *data, size_t length, View **slot) {
   View *view = call_allocate(call, 1, sizeof *view);
   if (!view) return NULL;
-  view->env = call->env;
   view->state = call->state;
   napi_value buffer = NULL;
   napi_status status =
@@ -102,13 +89,11 @@ napi_value view_create(Call *call, void *owner, uint8_t *data, size_t length, Vi
   view->slot = slot;
   if (slot) *slot = view;
 
-  // Node detaches the original when the thread ends, and aborts if JS has marked it.
-  napi_value successor = call->state->transfer ? transfer(call, buffer, 0, NULL) : NULL;
+  // Node detaches the original when the thread ends. That would hide whether JS had moved it, and
+  // aborts if JS has marked it untransferable. So JS gets another.
+  napi_value successor = call_on(call, call->state->move_buffer, buffer, 0, NULL);
   if (successor) buffer = successor;
   call_node(call, napi_create_reference(call->env, buffer, 0, &view->buffer));
-  // Added after Node 20's own hook for this buffer, so it runs first.
-  view->has_cleanup_hook =
-      call_node(call, napi_add_env_cleanup_hook(call->env, on_thread_end, view));
   return buffer;
 }
 
@@ -117,7 +102,8 @@ bool view_revoke(Call *call, View *view) {
   if (!buffer) return false;
   if (call->state->transfer) {
     napi_value no_bytes = make_number(call, 0);
-    transfer(call, buffer, 1, &no_bytes);
+    // On a buffer marked untransferable this throws, where Node-API's detach would abort.
+    call_on(call, call->state->transfer, buffer, 1, &no_bytes);
   } else {
     call_node(call, napi_detach_arraybuffer(call->env, buffer));
   }
