@@ -320,17 +320,20 @@ describe('the cache', () => {
       const [hit, miss, HOME] = [copyOf(warmed), tempFolder(), tempFolder()].map((folder) =>
         open(folder, 0o555),
       );
-      const env = { HOME, XDG_CACHE_HOME: undefined, TMPDIR: tempFolder() };
+      async function runOn(volume) {
+        const env = { HOME, XDG_CACHE_HOME: undefined, TMPDIR: tempFolder() };
+        const result = await runContainer(volume, { file }, { env, unprivileged: true });
+        assert.deepEqual(fs.readdirSync(env.TMPDIR), []);
+        return result;
+      }
       try {
-        const [warm, cold, none] = await mapInPairs([hit, miss, ''], (volume) =>
-          runContainer(volume, { file }, { env, unprivileged: true }),
-        );
+        const [warm, cold, none] = await mapInPairs([hit, miss, ''], runOn);
         assert.deepEqual([summary(warm), warm.warnings], [[1, 'cache', 'hit'], []]);
         assert.deepEqual(
           [summary(cold), cold.warnings],
           [[1, 'source', 'absent', 'error'], ['OPENCL_CACHE_UNWRITABLE']],
         );
-        assert.deepEqual([summary(none), fs.readdirSync(env.TMPDIR)], [[1, 'source'], []]);
+        assert.deepEqual(summary(none), [1, 'source']);
       } finally {
         for (const volume of [hit, miss]) open(volume, 0o755);
       }

@@ -10,11 +10,14 @@ async function service({ cl, fs, cacheMessages }, { file, options, locals = [1] 
   const warnings = [];
   process.on('warning', ({ code }) => warnings.push(code));
   const context = await cl.createContext();
+  // Taken now, since an export's process adds a scratch folder of its own, and removes it.
+  const scratch = fs.readdirSync(process.env.TMPDIR).map((name) => `${process.env.TMPDIR}/${name}`);
   const program = await context.buildFile(file, options);
   const x = context.createBuffer(new Int32Array(8));
   const countCompiled = () =>
-    fs.readdirSync(process.env.TMPDIR, { recursive: true }).filter((name) => name.endsWith('.so'))
-      .length;
+    scratch
+      .flatMap((folder) => fs.readdirSync(folder, { recursive: true }))
+      .filter((name) => name.endsWith('.so')).length;
   const before = countCompiled();
   for (const local of locals)
     context.queue.run(program.kernel('store'), { global: 8, local, args: [x] });
