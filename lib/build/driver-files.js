@@ -1,7 +1,7 @@
 // What a driver compiles after the binary, and keeps in its own cache: PoCL a function for each
 // local size at first launch, NVIDIA the machine code for its PTX. Without these files a start from
 // a saved binary is still slow.
-import { rootOf } from '../objects/device.js';
+import { quirksOf } from '../objects/quirks.js';
 import { builtin } from '../runtime/builtins.js';
 import { writeAtomically } from '../runtime/files.js';
 import { driverFolder } from '../runtime/scratch.js';
@@ -12,19 +12,13 @@ import { driverFolder } from '../runtime/scratch.js';
  *   folder.
  */
 
-/** @type {Record<string, string | undefined>} */
-const VARIABLES = {
-  'Portable Computing Language': 'POCL_CACHE_DIR',
-  'NVIDIA CUDA': 'CUDA_CACHE_PATH',
-};
-
 /**
  * Undefined unless the driver's cache is in the package's scratch folder.
  * @param {Device} device
  */
 function folderOf(device) {
-  const variable = VARIABLES[rootOf(device).platform.name];
-  return variable && driverFolder(variable);
+  const { cacheVariable } = quirksOf(device);
+  return cacheVariable && driverFolder(cacheVariable);
 }
 
 /**
@@ -45,8 +39,8 @@ async function listFiles(folder) {
  * @returns {Promise<[T, string[]]>} The work's result, and the files that are new since it began.
  */
 export async function withNewFiles(device, work) {
-  const folder = folderOf(device);
-  if (!folder?.endsWith('CUDA_CACHE_PATH')) return [await work(), []];
+  const folder = quirksOf(device).anonymousCacheFiles && folderOf(device);
+  if (!folder) return [await work(), []];
   const before = new Set(await listFiles(folder));
   const result = await work();
   const names = await listFiles(folder);

@@ -1,5 +1,6 @@
 // Runs one create, compile, link or build in the addon.
-import { deviceHandle, isPocl, rootOf, supports } from '../objects/device.js';
+import { deviceHandle, rootOf, supports } from '../objects/device.js';
+import { quirksOf } from '../objects/quirks.js';
 import { driverError } from '../runtime/errors.js';
 import { native, words } from '../runtime/native.js';
 import { finishOf, Task } from '../runtime/tasks.js';
@@ -69,8 +70,8 @@ async function assembleMendedPtx(order, failed) {
 /** @param {Order} order */
 function asksForArgumentInfo({ devices, form, flags }) {
   if (form === Form.BUILT_IN || flags.includes(ARGUMENT_INFO)) return false;
-  // It is no linker option, but PoCL forgets the info without it.
-  if (form === Form.PROGRAMS) return isPocl(devices[0]);
+  // It is no linker option, so other drivers may refuse it.
+  if (form === Form.PROGRAMS) return quirksOf(devices[0]).linkDropsArgumentInfo;
   return devices.every(
     (device) =>
       supports(device, 'clGetKernelArgInfo') && supports(device, 'clCreateProgramWithSource'),

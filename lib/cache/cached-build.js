@@ -3,7 +3,7 @@ import { poclFolderOf } from '../build/driver-files.js';
 import { fullSource } from '../build/request.js';
 import { checkSignatures } from '../build/signatures.js';
 import { buildSource, findIncludes } from '../build/source-build.js';
-import { isPocl } from '../objects/device.js';
+import { quirksOf } from '../objects/quirks.js';
 import { CLError } from '../runtime/errors.js';
 import { native } from '../runtime/native.js';
 import { finishOf, ignore } from '../runtime/tasks.js';
@@ -103,7 +103,7 @@ async function exportBinaries({ order, keys }, program, { text, flags, ...surrou
   /** @param {number} index */
   async function exportOne(index) {
     const device = order.devices[index];
-    if (isPocl(device)) {
+    if (quirksOf(device).exportStallsLaunches) {
       const request = { device: identityOf(device), text, flags };
       const binary = await exportInChild(request, surroundings).catch(ignore);
       if (binary) return binary;

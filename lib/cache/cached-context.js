@@ -1,5 +1,6 @@
 // NVIDIA compiles kernels of its own as a context is made, so the cache keeps those too.
 import { restoreDriverFiles, withNewFiles } from '../build/driver-files.js';
+import { quirksOf } from '../objects/quirks.js';
 import { EntryWriter } from './entry-writer.js';
 import { identityOf, keyOf } from './identity.js';
 import { saveSoon } from './saver.js';
@@ -10,7 +11,7 @@ const contextKeys = new Set();
 
 /** @param {import('../objects/device.js').Device} device @param {() => Promise<number>} create */
 export async function createThroughCache(device, create) {
-  const key = device.platform.name === 'NVIDIA CUDA' && keyOf(device, 'context');
+  const key = quirksOf(device).compilesForContexts && keyOf(device, 'context');
   if (!key || contextKeys.has(key)) return create();
   contextKeys.add(key);
   const entry = await readEntry(key);

@@ -108,6 +108,3 @@ export function rootOf(device) {
 export function supports(device, name) {
   return ifKnown(() => (native.require(deviceHandle(device), name), true)) ?? false;
 }
-
-/** @param {Device} device */
-export const isPocl = (device) => rootOf(device).platform.name === 'Portable Computing Language';
