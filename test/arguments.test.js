@@ -1,5 +1,7 @@
+import { join } from 'node:path';
+import { tempFolder } from './support/processes.js';
 import { skipUnless, useShared } from './support/shared.js';
-import { assert, cl, range, throws } from './support/tools.js';
+import { assert, cl, range, rejects, throws } from './support/tools.js';
 
 // Each type's array, and values at the ends of its range.
 const TYPES = {
@@ -121,6 +123,36 @@ describe('kernel arguments', () => {
     const x = t.context.createBuffer(range(8));
     t.queue.run(t.reverse, { global: 8, local: 4, args: [x, cl.local(16)] });
     assert.deepEqual([...(await t.queue.read(x))], [3, 2, 1, 0, 7, 6, 5, 4]);
+  });
+
+  it('refuses a struct or a typedef of the wrong size, also from a sealed file', async () => {
+    const built = await t.context.build(`
+      typedef float real;
+      struct Pair { char tag; long count; };
+      kernel void f(global long *out, real by, struct Pair pair) { *out = by * pair.count; }
+      #define real double`);
+    const file = join(tempFolder(), 'f.clprogram');
+    await built.save(file);
+    const out = t.context.createBuffer(new BigInt64Array(1));
+    const pair = BigInt64Array.of(0n, 21n);
+    for (const one of [built, await t.context.loadProgram(file)]) {
+      const launch = async (...args) =>
+        t.queue.run(one.kernel('f'), { global: 1, args: [out, ...args] });
+      for (const [args, message] of [
+        [[cl.double(2), pair], /Expected 4 bytes for argument 'by' \(real\) of f but received 8/],
+        [[cl.float(2), new Uint8Array(9)], /Expected 16 bytes for argument 'pair'.*received 9/],
+        [[cl.float(2), new Uint8Array(2000)], /Expected 16 bytes.*received 2000/],
+      ]) {
+        // Other drivers check it themselves.
+        if (t.context.platform.name === 'Portable Computing Language') {
+          await rejects(launch(...args), RangeError, message);
+        } else {
+          await rejects(launch(...args), 'CL_INVALID_ARG_SIZE', /during the run of f/);
+        }
+      }
+      await launch(cl.float(2), pair);
+      assert.deepEqual([...(await t.queue.read(out))], [42n]);
+    }
   });
 
   it('takes its arguments at the call, so requests can share a kernel', async () => {

@@ -20,8 +20,12 @@ import { withNewFiles } from './driver-files.js';
  * @property {readonly number[]} [programs] Handles of the programs to link.
  * @property {(log: string) => string} [mendLog]
  *
- * @typedef {{ handle: number, logs: string[], kernelNames: string[], newDriverFiles: string[] }}
- *   Built
+ * @typedef {object} Built
+ * @property {number} handle
+ * @property {string[]} logs
+ * @property {string[]} kernelNames
+ * @property {string[]} newDriverFiles
+ * @property {Map<string, number>} [valueSizes] See value-sizes.js.
  */
 
 // As in src/objects/build.c.

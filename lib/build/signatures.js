@@ -1,6 +1,7 @@
 // A kernel's parameters: as the driver reports them, or as a caller or a sealed file states them.
-import { checkRecord, typeError } from '../runtime/checks.js';
+import { checkRecord, checkSize, typeError } from '../runtime/checks.js';
 import { bits, ifKnown, number, oneOf, queryBytes, text } from '../runtime/info.js';
+import { native, words } from '../runtime/native.js';
 
 /**
  * @typedef {object} Parameter
@@ -9,6 +10,7 @@ import { bits, ifKnown, number, oneOf, queryBytes, text } from '../runtime/info.
  * @property {'global' | 'local' | 'constant' | 'private'} addressSpace
  * @property {'read' | 'write' | 'readwrite' | null} access Of an image or a pipe.
  * @property {readonly ('const' | 'restrict' | 'volatile' | 'pipe')[]} qualifiers
+ * @property {number} [byteLength] Of a struct or a typedef by value, where it was measured.
  *
  * @typedef {Record<string, string | readonly (string | Parameter)[] | null>} Signatures
  *   For each kernel, its parameter list in OpenCL C, or what `kernel.parameters` gave.
@@ -35,14 +37,41 @@ const normalizeType = (type) =>
     .replace(/^signed /, '');
 
 /** @param {Parameter} parameter @returns {Parameter} */
-const frozen = ({ name, type, addressSpace, access, qualifiers }) =>
+const frozen = ({ name, type, addressSpace, access, qualifiers, byteLength }) =>
   Object.freeze({
     name,
     type: type.includes(' ') || type.startsWith('unsigned') ? normalizeType(type) : type,
     addressSpace,
     access,
     qualifiers: Object.freeze([...qualifiers]),
+    ...(byteLength !== undefined && { byteLength }),
   });
+
+/**
+ * @param {readonly Parameter[]} parameters
+ * @param {(parameter: Parameter, index: number) => number | undefined} sizeOf
+ */
+export const withSizes = (parameters, sizeOf) =>
+  Object.freeze(parameters.map((one, index) => frozen({ ...one, byteLength: sizeOf(one, index) })));
+
+/**
+ * What `read` gives for each kernel of a built program, by name.
+ * @template T
+ * @param {{ handle: number, kernelNames: string[] }} program
+ * @param {(kernel: number, name: string) => T} read The handle closes after it.
+ * @returns {Record<string, T>}
+ */
+export function mapKernels({ handle, kernelNames }, read) {
+  const entries = kernelNames.map((name, index) => {
+    const kernel = native.createKernel(words(handle, index));
+    try {
+      return [name, read(kernel, name)];
+    } finally {
+      native.release(kernel);
+    }
+  });
+  return Object.fromEntries(entries);
+}
 
 /**
  * Undefined if the driver withholds them.
@@ -110,7 +139,9 @@ function checkParameter(value, label) {
     (access === null || Object.hasOwn(ACCESSES, access)) &&
     Array.isArray(qualifiers);
   if (!valid) throw typeError('a declaration, or an item of kernel.parameters,', label, value);
-  return frozen({ name, type, addressSpace, access, qualifiers });
+  const { byteLength } = value;
+  if (byteLength !== undefined) checkSize(byteLength, `a byteLength in ${label}`);
+  return frozen({ name, type, addressSpace, access, qualifiers, byteLength });
 }
 
 /** @param {Signatures} [signatures] @returns {Map<string, readonly Parameter[]>} */

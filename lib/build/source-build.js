@@ -1,10 +1,12 @@
 // Compiles source with the include folders that the caller meant.
 import { deviceHandle } from '../objects/device.js';
+import { quirksOf } from '../objects/quirks.js';
 import { builtin } from '../runtime/builtins.js';
 import { native } from '../runtime/native.js';
 import { isPlainPath, makePrivateFolder, scratchFolder } from '../runtime/scratch.js';
 import { Form, nativeBuild, Step } from './native-build.js';
 import { fullSource, withCallersLines } from './request.js';
+import { measureValues } from './value-sizes.js';
 
 /**
  * @import { Device } from '../objects/device.js'
@@ -102,19 +104,11 @@ export async function buildSource(build, known) {
     const step = headers ? Step.COMPILE : Step.BUILD;
     const parts = [text, ...(headers ?? []).flat()];
     const mendLog = (/** @type {string} */ log) => withCallersLines(log, request, fileName);
-    return {
-      built: await nativeBuild({
-        context,
-        devices,
-        form: Form.SOURCE,
-        step,
-        flags,
-        parts,
-        mendLog,
-      }),
-      text,
-      flags,
-    };
+    const order = { context, devices, form: Form.SOURCE, step, flags, parts, mendLog };
+    const built = await nativeBuild(order);
+    if (quirksOf(devices[0]).takesValuesOfAnySize)
+      built.valueSizes = await measureValues(order, built);
+    return { built, text, flags };
   } finally {
     remove();
   }

@@ -3,7 +3,14 @@ import { BufferState } from '../objects/buffer.js';
 import { ImageState } from '../objects/image.js';
 import { PipeState } from '../objects/pipe.js';
 import { SamplerState } from '../objects/sampler.js';
-import { checkBytes, describe, isBytes, typeError, withArticle } from '../runtime/checks.js';
+import {
+  checkBytes,
+  describe,
+  isBytes,
+  rangeError,
+  typeError,
+  withArticle,
+} from '../runtime/checks.js';
 import { scalarOf } from '../runtime/element-types.js';
 import { peekState, stateOf } from '../runtime/resource.js';
 import { LocalMemory, TypedValue, valueTypeNamed, writeValue } from '../runtime/values.js';
@@ -41,15 +48,20 @@ const valueBinder = (type, label) => (packet, value) => {
  * For a struct or a typedef, which the driver names but does not describe.
  * @param {string} label
  * @param {string} why
+ * @param {number} [byteLength] Without it, the size is left for the driver to check.
  * @returns {Binder}
  */
-const opaqueBinder = (label, why) => (packet, value) => {
-  if (value instanceof TypedValue) return addBytes(packet, value.bytes);
-  if (isBytes(value)) return addBytes(packet, checkBytes(value, label));
-  throw new TypeError(
-    `Expected a typed value such as cl.float(2) or cl.int(2), or a struct's bytes, for ${label} ` +
-      `but received ${describe(value)}: ${why}`,
-  );
+const opaqueBinder = (label, why, byteLength) => (packet, value) => {
+  if (!(value instanceof TypedValue) && !isBytes(value)) {
+    throw new TypeError(
+      `Expected a typed value such as cl.float(2) or cl.int(2), or a struct's bytes, for ${label} ` +
+        `but received ${describe(value)}: ${why}`,
+    );
+  }
+  const bytes = value instanceof TypedValue ? value.bytes : checkBytes(value, label);
+  if (byteLength && bytes.length !== byteLength)
+    throw rangeError(`${byteLength} bytes`, label, bytes.length);
+  addBytes(packet, bytes);
 };
 
 /**
@@ -118,7 +130,7 @@ function imageBinder({ type, access }, label) {
 
 /** @param {Parameter} parameter @param {string} kernelName @returns {Binder} */
 export function binderFor(parameter, kernelName) {
-  const { name, type, addressSpace, access, qualifiers } = parameter;
+  const { name, type, addressSpace, access, qualifiers, byteLength } = parameter;
   const label = `argument '${name}' (${type}) of ${kernelName}`;
   if (qualifiers.includes('pipe')) return objectBinder(Kind.PIPE, PipeState, label);
   if (access || /^image\w+_t$/.test(type)) return imageBinder(parameter, label);
@@ -130,7 +142,7 @@ export function binderFor(parameter, kernelName) {
   const known = valueTypeNamed(type);
   return known
     ? valueBinder(known, label)
-    : opaqueBinder(label, `${type} is a typedef or a struct`);
+    : opaqueBinder(label, `${type} is a typedef or a struct`, byteLength);
 }
 
 /**

@@ -1,6 +1,6 @@
 import { combineLogs } from '../build/native-build.js';
 import { COMPILER_OPTIONS } from '../build/request.js';
-import { readParameters } from '../build/signatures.js';
+import { mapKernels, readParameters, withSizes } from '../build/signatures.js';
 import { checkOptions, checkPath, checkSize, checkText } from '../runtime/checks.js';
 import { CLError, driverError, releasedError, Status, withCallerStack } from '../runtime/errors.js';
 import { flag, ifKnown, number, oneOf, queryBytes } from '../runtime/info.js';
@@ -49,6 +49,8 @@ export class ProgramState extends State {
   kernels = new Map();
   /** Used where the driver withholds argument info. @type {Map<string, readonly Parameter[]>} */
   signatures = new Map();
+  /** @type {Built['valueSizes']} */
+  valueSizes = undefined;
   /** What appeared in the driver's own cache during the build. @type {string[]} */
   newDriverFiles = [];
   /** @type {(() => void) | undefined} */
@@ -89,7 +91,7 @@ export class ProgramState extends State {
    * @param {Program} program
    * @param {Result} result
    */
-  accept(program, { handle, logs, kernelNames, flags, newDriverFiles }) {
+  accept(program, { handle, logs, kernelNames, flags, newDriverFiles, valueSizes }) {
     if (this.released) {
       native.release(handle);
       throw releasedError('Program');
@@ -102,6 +104,7 @@ export class ProgramState extends State {
       kernelNames,
       flags,
       newDriverFiles,
+      valueSizes,
       buildStatus: 'success',
     });
     this.kernels.clear();
@@ -129,25 +132,19 @@ export class ProgramState extends State {
         `Expected ${count} parameters in signatures.${name} but received ${stated.length}`,
       );
     }
-    return readParameters(kernel) ?? stated ?? null;
+    const parameters = readParameters(kernel) ?? stated;
+    if (!parameters) return null;
+    return withSizes(
+      parameters,
+      ({ type }, index) => this.valueSizes?.get(type) ?? stated?.[index].byteLength,
+    );
   }
 
   /** All that a sealed file says of the program, except its binaries. */
   describe() {
     const { devices, logs, flags, newDriverFiles } = this;
-    return { devices, logs, flags, newDriverFiles, signatures: this.#allSignatures() };
-  }
-
-  #allSignatures() {
-    const entries = this.kernelNames.map((name, index) => {
-      const kernel = native.createKernel(words(this.handle, index));
-      try {
-        return [name, this.parametersOf(name, kernel)];
-      } finally {
-        native.release(kernel);
-      }
-    });
-    return /** @type {Record<string, readonly Parameter[] | null>} */ (Object.fromEntries(entries));
+    const signatures = mapKernels(this, (kernel, name) => this.parametersOf(name, kernel));
+    return { devices, logs, flags, newDriverFiles, signatures };
   }
 }
 

@@ -8,13 +8,19 @@ import { rootOf } from './device.js';
  * @property {boolean} [compilesForContexts] It compiles kernels of its own as a context is made.
  * @property {boolean} [exportStallsLaunches] It exports under a lock that each launch needs.
  * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.
+ * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
  */
 
 /** @type {Map<string, Quirks>} */
 const BY_PLATFORM = new Map([
   [
     'Portable Computing Language',
-    { cacheVariable: 'POCL_CACHE_DIR', exportStallsLaunches: true, linkDropsArgumentInfo: true },
+    {
+      cacheVariable: 'POCL_CACHE_DIR',
+      exportStallsLaunches: true,
+      linkDropsArgumentInfo: true,
+      takesValuesOfAnySize: true,
+    },
   ],
   [
     'NVIDIA CUDA',

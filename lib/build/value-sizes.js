@@ -1,0 +1,64 @@
+// No query gives the size of a struct or a typedef that a kernel takes by value. Where the driver
+// does not check it either, the compiler is asked, or wrong bytes would give a wrong result.
+import { deviceHandle } from '../objects/device.js';
+import { queryBytes, sizes } from '../runtime/info.js';
+import { native } from '../runtime/native.js';
+import { ignore } from '../runtime/tasks.js';
+import { valueTypeNamed } from '../runtime/values.js';
+import { nativeBuild } from './native-build.js';
+import { mapKernels, readParameters } from './signatures.js';
+
+/**
+ * @import { Built, Order } from './native-build.js'
+ * @import { Parameter } from './signatures.js'
+ */
+
+const COMPILE_WORK_GROUP_SIZE = 0x11b1;
+
+/** @param {Parameter} parameter */
+const isUnsized = ({ addressSpace, type }) =>
+  addressSpace === 'private' &&
+  /^(?!sampler_t$|queue_t$)(\w+ )?\w+$/.test(type) &&
+  !valueTypeNamed(type);
+
+/** @param {number} index */
+const probeName = (index) => `opencl_napi_size_of_${index}`;
+
+/**
+ * An attribute is a number that can be read back without a launch. It cannot be 0, and a size can.
+ * @param {string} type @param {number} index
+ */
+const probeFor = (type, index) => `
+#undef ${type.split(' ').at(-1)}
+__kernel __attribute__((reqd_work_group_size(sizeof(${type}) + 1, 1, 1)))
+void ${probeName(index)}(void) {}
+`;
+
+/**
+ * Builds the source again, with a probe after it for each type that needs one.
+ * @param {Order} order @param {Built} built What the order gave.
+ * @returns {Promise<Map<string, number> | undefined>} The bytes of each type.
+ */
+export async function measureValues(order, built) {
+  const signatures = Object.values(mapKernels(built, (kernel) => readParameters(kernel) ?? []));
+  const unsized = signatures.flat().filter(isUnsized);
+  const types = [...new Set(unsized.map(({ type }) => type))];
+  if (types.length === 0) return undefined;
+
+  const probed = await nativeBuild({
+    ...order,
+    flags: [...order.flags, '-w'],
+    parts: [order.parts?.[0] + types.map(probeFor).join('')],
+  }).catch(ignore);
+  // A struct that is declared in a parameter list has no name outside it.
+  if (!probed) return undefined;
+  try {
+    const device = deviceHandle(order.devices[0]);
+    const required = mapKernels(probed, (kernel) =>
+      sizes(queryBytes(kernel, COMPILE_WORK_GROUP_SIZE, { device })),
+    );
+    return new Map(types.map((type, index) => [type, required[probeName(index)][0] - 1]));
+  } finally {
+    native.release(probed.handle);
+  }
+}
