@@ -16,6 +16,7 @@
       'src/commands/launch.c',
       'src/commands/map.c',
       'src/commands/transfer.c',
+      'src/commands/upload.c',
       'src/objects/buffer.c',
       'src/objects/build.c',
       'src/objects/context.c',

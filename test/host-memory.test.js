@@ -76,6 +76,46 @@ describe('host memory', () => {
   );
 
   scenario(
+    'copies a large array at the call, for any first use of its buffer or image',
+    async ({ setUp, assertSameBytes, detach, noise, throws, MiB }) => {
+      const { context, queue, add } = await setUp();
+      const size = 9 * MiB;
+      const data = noise(size);
+      function createFromLostArray(options) {
+        const array = noise(size);
+        const buffer = context.createBuffer(array, options);
+        detach(array.fill(0));
+        return buffer;
+      }
+      for (const options of [{}, { pinned: true }, { hostAccess: 'read' }]) {
+        const buffer = createFromLostArray(options);
+        const reads = [context.createQueue(), queue].map((one) => one.read(buffer));
+        buffer.release();
+        for (const read of reads) assertSameBytes(await read, data);
+      }
+
+      const closed = createFromLostArray({ hostAccess: 'none' });
+      throws(() => queue.write(closed, data), TypeError, /hostAccess/);
+      const part = closed.subBuffer({ byteOffset: MiB, byteLength: 4 });
+      queue.run(add, { global: 1, args: [part, 1] });
+      const copy = createFromLostArray();
+      queue.copy(closed, copy, { byteLength: 2 * MiB });
+      const expected = noise(size);
+      expected[MiB]++;
+      assertSameBytes(await queue.read(copy), expected);
+      createFromLostArray().release();
+
+      const [width, height] = [1536, 1535];
+      const rowPitch = width * 4 + 4;
+      const image = context.createImage({ width, height, data, rowPitch, hostAccess: 'read' });
+      const rows = Array.from({ length: height }, (_, y) =>
+        data.subarray(y * rowPitch, y * rowPitch + width * 4),
+      );
+      assertSameBytes(await queue.read(image), Buffer.concat(rows));
+    },
+  );
+
+  scenario(
     'keeps a mapping valid while anything can reach it',
     async ({ setUp, assert, collectGarbage, throws, MiB }) => {
       const { context, queue } = await setUp();

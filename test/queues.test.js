@@ -291,15 +291,19 @@ describe('queues and events', () => {
       });
     }
 
-    it('never hands out memory that it failed to clear', async () => {
+    it('never hands out memory that it failed to clear or upload', async () => {
       await inChild(
-        async ({ setUp, rejects, assertSameBytes, ABANDONED, MiB }) => {
+        async ({ setUp, rejects, assertSameBytes, noise, MiB }) => {
           const { context, queue } = await setUp();
-          const buffer = context.createBuffer(MiB);
-          await rejects(queue.read(buffer), ABANDONED, /clearing/);
-          assertSameBytes(await queue.read(buffer), new Uint8Array(MiB));
+          for (const [buffer, routine, expected] of [
+            [context.createBuffer(MiB), /clEnqueueFillBuffer/, new Uint8Array(MiB)],
+            [context.createBuffer(noise(9 * MiB)), /clEnqueueWriteBuffer/, noise(9 * MiB)],
+          ]) {
+            await rejects(queue.read(buffer, { byteLength: 4 }), 'CL_OUT_OF_RESOURCES', routine);
+            assertSameBytes(await queue.read(buffer), expected);
+          }
         },
-        { env: faulty({ 'failing-fills': 1 }) },
+        { env: faulty({ 'failing-fills': 1, 'failing-writes': 1, discrete: true }) },
       );
     });
 

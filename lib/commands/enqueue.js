@@ -185,9 +185,7 @@ export class Command extends EventState {
     if (status === Status.HOST_MEMORY_GONE) return super.errorOf(outcome);
     const what = `${this.type}${this.label && ` of ${this.label}`}`;
     if (!this.origin) {
-      // The only command that JS does not know of is the one that zeroes new memory.
-      const detail = routine ? `during the ${what}` : 'clearing new memory for it failed';
-      return driverError(status, routine || `The ${what}`, { detail });
+      return driverError(status, routine || 'A command', { detail: `during the ${what}` });
     }
     const cause = this.origin.error;
     const reason = cause instanceof Error ? cause.message : String(cause);

@@ -45,19 +45,28 @@ napi_value enqueue_end(Call *call, Command *command) {
   return make_number(call, (double)handle);
 }
 
-static void wait_for_clearing(Call *call, Command *command, Memory *root) {
-  CommandState state = root->clearing ? command_state(root->clearing) : COMMAND_FAILED;
+static Command *schedule_preparation(Call *call, Queue *queue, Memory *root) {
+  Command *command = (root->host_copy ? create_upload : create_clearing)(call, queue, root);
+  if (!command) return NULL;
+  command->hidden = true;
+  command_schedule(call, command);
+  return command;
+}
+
+static void wait_for_preparation(Call *call, Command *command, Memory *root) {
+  CommandState state = root->preparation ? command_state(root->preparation) : COMMAND_FAILED;
   if (state != COMMAND_PENDING) {
-    object_release(root->clearing);
-    root->needs_clearing = state == COMMAND_FAILED;
-    root->clearing = root->needs_clearing ? schedule_clearing(call, queue_of(command), root) : NULL;
+    object_release(root->preparation);
+    root->needs_preparing = state == COMMAND_FAILED;
+    root->preparation =
+        root->needs_preparing ? schedule_preparation(call, queue_of(command), root) : NULL;
   }
-  if (root->clearing) command_wait_for(call, command, root->clearing);
+  if (root->preparation) command_wait_for(call, command, root->preparation);
 }
 
 Memory *next_used_memory(Call *call, Words *words, Command *command) {
   Memory *memory = command_use(call, command, next_memory(call, words, queue_of(command)->context));
-  if (memory && memory->root->needs_clearing) wait_for_clearing(call, command, memory->root);
+  if (memory && memory->root->needs_preparing) wait_for_preparation(call, command, memory->root);
   return memory;
 }
 

@@ -23,7 +23,7 @@ napi_value enqueue_end(Call *call, Command *command);
 // A `submit` for a command that only waits its turn.
 void submit_nothing(Command *command, cl_command_queue queue, cl_event *event);
 
-// Reads a memory object of the command's context, keeps it alive, and has it cleared first.
+// Reads a memory object of the command's context, keeps it alive, and has it prepared first.
 Memory *next_used_memory(Call *call, Words *words, Command *command);
 // Reads [memory, x, y, z, row pitch, slice pitch]. For linear memory x is the offset in bytes.
 void next_place(Call *call, Words *words, Command *command, Place *place);
@@ -49,5 +49,6 @@ typedef struct {
 // Fails if the ...Rect calls cannot take the place's layout.
 Rect rect_of(Call *call, Place *place, const size_t box[3]);
 
-// From fill.c: schedules a command that zeroes all of the memory, and gives a reference to it.
-Command *schedule_clearing(Call *call, Queue *queue, Memory *memory);
+// From fill.c and upload.c: commands that give all of new memory its first contents.
+Command *create_clearing(Call *call, Queue *queue, Memory *memory);
+Command *create_upload(Call *call, Queue *queue, Memory *memory);

@@ -93,7 +93,7 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   }
 }
 
-Command *schedule_clearing(Call *call, Queue *queue, Memory *memory) {
+Command *create_clearing(Call *call, Queue *queue, Memory *memory) {
   bool image = memory->kind == MEMORY_IMAGE;
   bool by_hand = image && !supports(&queue->device->support, NEED_clEnqueueFillImage);
   Fill *fill =
@@ -105,7 +105,6 @@ Command *schedule_clearing(Call *call, Queue *queue, Memory *memory) {
   // PoCL fills one pattern at a time.
   for (fill->pattern_size = COLOR_BYTES; memory->size % fill->pattern_size;)
     fill->pattern_size /= 2;
-  command_schedule(call, &fill->command);
   return &fill->command;
 }
 

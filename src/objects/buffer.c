@@ -13,16 +13,17 @@ static uint8_t zeroes[ZERO_BYTES];
 typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
 
 static void allocate_buffer(Call *call, Memory *buffer, const cl_mem_properties *properties,
-                            void *host) {
+                            Origin origin) {
   Context *context = buffer->context;
   if (properties) call_require(call, &context->support, NEED_clCreateBufferWithProperties);
   if (call->failure) return;
   cl_int status = CL_SUCCESS;
   scope_enter(&context->scope);
   buffer->handle =
-      properties ? cl.clCreateBufferWithProperties(context->handle, properties, buffer->flags,
-                                                   buffer->size, host, &status)
-                 : cl.clCreateBuffer(context->handle, buffer->flags, buffer->size, host, &status);
+      properties
+          ? cl.clCreateBufferWithProperties(context->handle, properties, origin.flags, buffer->size,
+                                            origin.host, &status)
+          : cl.clCreateBuffer(context->handle, origin.flags, buffer->size, origin.host, &status);
   scope_leave(&context->scope);
   call_driver(call, status, properties ? "clCreateBufferWithProperties" : "clCreateBuffer");
 }
@@ -48,14 +49,19 @@ static napi_value create_buffer(Call *call) {
   buffer->object.destroys_inline =
       context->scope.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
 
-  void *host = has_data ? data.data : NULL;
-  if (content == CONTENT_ZERO && size <= ZERO_BYTES) host = zeroes;
-  buffer->needs_clearing = content == CONTENT_ZERO && !host;
-  if (content == CONTENT_HOST_ARRAY) buffer->host_array = object_retain(host_array);
-  if (host) flags |= buffer->host_array ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
   buffer->flags = flags;
+  Origin origin = {.flags = flags};
+  if (content == CONTENT_HOST_ARRAY) {
+    buffer->host_array = object_retain(host_array);
+    origin = (Origin){.flags = flags | CL_MEM_USE_HOST_PTR, .host = data.data};
+  } else if (content == CONTENT_COPY || (content == CONTENT_ZERO && size <= ZERO_BYTES)) {
+    size_t box[3] = {size, 1, 1};
+    origin = memory_origin(call, buffer, has_data ? data.data : zeroes, layout_packed(box), box);
+  } else {
+    buffer->needs_preparing = content == CONTENT_ZERO;
+  }
   cl_mem_properties *properties = next_memory_properties(call, &words);
-  allocate_buffer(call, buffer, properties, host);
+  allocate_buffer(call, buffer, properties, origin);
   free(properties);
   return handle_return(call, buffer);
 }

@@ -33,9 +33,10 @@ Device *device_create(Call *call, cl_platform_id platform, cl_device_id handle, 
   char *platform_name = query_text(platform, NULL, CL_PLATFORM_NAME);
   device->quirks = quirks_of_platform(platform_name);
   free(platform_name);
-  if (!(query_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU))
-    device->quirks &= ~QUIRK_QUICK_RELEASE;
+  bool is_cpu = query_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+  if (!is_cpu) device->quirks &= ~QUIRK_QUICK_RELEASE;
   device->shares_host_memory = query_number(handle, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+  device->is_host = is_cpu && device->shares_host_memory;
   device->local_memory_size = query_number(handle, CL_DEVICE_LOCAL_MEM_SIZE);
   device->max_global_size =
       query_number(handle, CL_DEVICE_ADDRESS_BITS) == 32 ? UINT32_MAX : SIZE_MAX - 1;

@@ -112,7 +112,7 @@ static void check_extent(Call *call, const Memory *image, const cl_uint limits[3
 }
 
 static void allocate_image(Call *call, Memory *image, cl_image_format format,
-                           const cl_mem_properties *properties, size_t row_pitch, void *pixels) {
+                           const cl_mem_properties *properties, size_t row_pitch, Origin origin) {
   const Context *context = image->context;
   const size_t *extent = image->extent;
   Memory *base = image->root == image ? NULL : (Memory *)image->object.parent;
@@ -136,7 +136,8 @@ static void allocate_image(Call *call, Memory *image, cl_image_format format,
   if (properties) need = NEED_clCreateImageWithProperties;
   if (!call_require(call, &context->support, need)) return;
   cl_context owner = context->handle;
-  cl_mem_flags flags = image->flags | (pixels ? CL_MEM_COPY_HOST_PTR : 0);
+  cl_mem_flags flags = origin.flags;
+  void *pixels = origin.host;
   cl_int status = CL_SUCCESS;
   scope_enter(image->object.scope);
   if (need == NEED_clCreateImageWithProperties) {
@@ -206,21 +207,18 @@ static napi_value create_image(Call *call) {
   image->size = layout_end(layout_packed(box), box);
   memory_check_size(call, context, image->size);
   if (!base && !call->failure) image->object.weight += image->size;
-  image->needs_clearing = !base && !has_data;
+  image->needs_preparing = !base && !has_data;
 
   const char *source = has_data ? "array" : NULL;
   Layout layout = next_source_layout(call, &words, box, base ? base->size : data.length,
                                      base ? "Buffer" : source);
-  // Drivers read whole pitches, also past the last row, so they get packed pixels.
-  bool repack = has_data && !layout_is_packed(layout, box);
-  uint8_t *packed = repack ? call_allocate(call, image->size, 1) : NULL;
-  if (packed) copy_box(packed, layout_packed(box), data.data, layout, box);
-  uint8_t *pixels = repack ? packed : data.data;
+  Origin origin =
+      has_data ? memory_origin(call, image, data.data, layout, box) : (Origin){.flags = flags};
   cl_mem_properties *properties = next_memory_properties(call, &words);
   size_t row_pitch = base && type == CL_MEM_OBJECT_IMAGE2D ? layout.row_pitch : 0;
-  allocate_image(call, image, format, properties, row_pitch, has_data ? pixels : NULL);
+  allocate_image(call, image, format, properties, row_pitch, origin);
   free(properties);
-  free(packed);
+  free(origin.temporary);
   return handle_return(call, image);
 }
 

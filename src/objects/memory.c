@@ -5,11 +5,17 @@
 #include "../runtime/handles.h"
 #include "../runtime/query.h"
 
+enum { LARGE_ARRAY_BYTES = 8 << 20 };
+
+static const cl_mem_flags HOST_ACCESS_FLAGS =
+    CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
+
 static void destroy(Object *object) {
   Memory *memory = (Memory *)object;
   if (memory->handle) (void)cl.clReleaseMemObject(memory->handle);
   if (memory->svm) cl.clSVMFree(memory->context->handle, memory->svm);
-  object_release(memory->clearing);
+  if (memory->host_copy) os_pages_free(memory->host_copy, memory->size);
+  object_release(memory->preparation);
   object_release(memory->host_array);
 }
 
@@ -48,6 +54,43 @@ void memory_set_size(Memory *memory, size_t size) {
   memory->object.weight += size;
 }
 
+static bool can_use_host_copy(const Memory *memory) {
+  const DeviceList *devices = &memory->context->devices;
+  for (size_t i = 0; i < devices->count; i++) {
+    if (!devices->items[i]->is_host) return false;
+  }
+  return memory->kind == MEMORY_BUFFER && !(memory->flags & CL_MEM_ALLOC_HOST_PTR);
+}
+
+// A driver's own copy of a large array would hold the JS thread several times as long as ours.
+static Origin from_large_array(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                               const size_t box[3]) {
+  memory->host_copy = os_pages_allocate(memory->size);
+  if (!memory->host_copy) {
+    call_driver(call, CL_OUT_OF_HOST_MEMORY, "copying the array");
+    return (Origin){0};
+  }
+  copy_box(memory->host_copy, layout_packed(box), array, layout, box);
+  if (can_use_host_copy(memory)) {
+    return (Origin){.flags = memory->flags | CL_MEM_USE_HOST_PTR, .host = memory->host_copy};
+  }
+  memory->needs_preparing = true;
+  // They would forbid the upload. The addon checks them for every other transfer.
+  return (Origin){.flags = memory->flags & ~HOST_ACCESS_FLAGS};
+}
+
+Origin memory_origin(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                     const size_t box[3]) {
+  if (call->failure) return (Origin){0};
+  if (memory->size > LARGE_ARRAY_BYTES) return from_large_array(call, memory, array, layout, box);
+  Origin origin = {.flags = memory->flags | CL_MEM_COPY_HOST_PTR, .host = (void *)array};
+  if (layout_is_packed(layout, box)) return origin;
+  // Drivers read whole pitches, also past the last row, so they get packed pixels.
+  origin.host = origin.temporary = call_allocate(call, memory->size, 1);
+  if (origin.host) copy_box(origin.host, layout_packed(box), array, layout, box);
+  return origin;
+}
+
 Memory *next_memory(Call *call, Words *words, const Context *context) {
   return next_object(call, words, &memory_type, context ? &context->scope : NULL);
 }
@@ -58,13 +101,12 @@ const char *memory_name(const Memory *memory) {
 }
 
 cl_mem_flags next_memory_flags(Call *call, Words *words, const Context *context) {
-  const cl_mem_flags of_host =
-      CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-  const cl_mem_flags allowed =
-      CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY | CL_MEM_ALLOC_HOST_PTR | of_host;
+  const cl_mem_flags allowed = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY |
+                               CL_MEM_ALLOC_HOST_PTR | HOST_ACCESS_FLAGS;
   cl_mem_flags flags = next_size(call, words);
   if (flags & ~allowed) call_fail(call, FAILURE_TYPE, "The addon expected access flags");
-  if (flags & of_host && !call->failure) call_require(call, &context->support, NEED_HOST_ACCESS);
+  if (flags & HOST_ACCESS_FLAGS && !call->failure)
+    call_require(call, &context->support, NEED_HOST_ACCESS);
   return flags;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../runtime/command.h"
+#include "../runtime/copy.h"
 #include "context.h"
 
 typedef enum { MEMORY_BUFFER, MEMORY_SVM, MEMORY_IMAGE, MEMORY_PIPE } MemoryKind;
@@ -25,9 +26,12 @@ struct Memory {
   Object *host_array;
   bool from_gl;
 
-  // Memory is cleared by a command ahead of its first use. Only the JS thread uses these.
-  bool needs_clearing;
-  Command *clearing;
+  // A hidden command clears new memory, or uploads `host_copy`, ahead of its first use. Only the JS
+  // thread uses these two.
+  bool needs_preparing;
+  Command *preparation;
+  // Of the large array that it was created from: its storage, or else kept until it is uploaded.
+  uint8_t *host_copy;
 
   cl_mem_object_type image_type;
   // In pixels. Layers take the first axis that the image does not use.
@@ -41,6 +45,16 @@ extern const Type memory_type;
 Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *base);
 // For memory that owns its storage.
 void memory_set_size(Memory *memory, size_t size);
+// What the driver gets as it creates memory.
+typedef struct {
+  cl_mem_flags flags;
+  void *host;
+  // Optional, for the caller to free afterwards.
+  void *temporary;
+} Origin;
+// For memory whose size and flags are set, and which starts as a box of a JS array.
+Origin memory_origin(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                     const size_t box[3]);
 Memory *next_memory(Call *call, Words *words, const Context *context);
 const char *memory_name(const Memory *memory);
 // Access flags only, refused where the devices do not know them.

@@ -51,7 +51,7 @@ static napi_value create_svm(Call *call) {
   scope_leave(&context->scope);
   if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
   else if (cleared && fine) memset(svm->svm, 0, size);
-  svm->needs_clearing = cleared && !fine;
+  svm->needs_preparing = cleared && !fine;
   return handle_return(call, svm);
 }
 

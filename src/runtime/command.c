@@ -118,10 +118,19 @@ static bool follows_anyway(const Command *command, const Command *other) {
          command->epoch == other->epoch;
 }
 
+// With the lock held.
+static void pass_outcome(const Command *finished, Command *waiter) {
+  if (!finished->failed || waiter->doomed) return;
+  waiter->doomed = true;
+  if (!finished->hidden) return;
+  waiter->inherited_status = finished->task.status;
+  waiter->inherited_routine = finished->task.routine;
+}
+
 static void link_dependency(Command *command, Dependency *dependency) {
   Command *other = dependency->on;
   if (other->finished) {
-    command->doomed |= other->failed;
+    pass_outcome(other, command);
   } else if (!follows_anyway(command, other)) {
     dependency->next_waiter = other->waiters;
     other->waiters = dependency;
@@ -179,7 +188,7 @@ static void free_waiters(Command *command) {
     Command *waiter = command->waiters->waiter;
     command->waiters = command->waiters->next_waiter;
     waiter->unmet--;
-    waiter->doomed |= command->failed;
+    pass_outcome(command, waiter);
     offer(waiter);
     object_release(waiter);
   }

@@ -31,6 +31,8 @@ struct Command {
   bool unconditional;
   // Is checked and then dropped.
   bool trial;
+  // JS never hears of it, so those that wait for it report its failure as their own.
+  bool hidden;
   // Equal, and not 0, for commands that should take equally long.
   uint64_t likeness;
 
@@ -47,6 +49,9 @@ struct Command {
   size_t unmet;
   uint64_t epoch;
   bool doomed;
+  // Of a hidden command that doomed it.
+  cl_int inherited_status;
+  const char *inherited_routine;
   bool scheduled;
   bool finished;
   bool failed;

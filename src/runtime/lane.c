@@ -59,6 +59,7 @@ static TaskList take_batch(Pump *pump) {
   TaskList *list;
   for (int i = 0; i < BATCH && (list = list_with_work(pump)); i++) {
     Command *command = (Command *)list_shift(list);
+    command_check(command, command->inherited_status, command->inherited_routine);
     if (command->doomed) command_check(command, DEPENDENCY_FAILED, NULL);
     list_push(&batch, &command->task);
   }

@@ -40,6 +40,10 @@ void os_sleep(uint64_t microseconds);
 uint64_t os_microseconds(void);
 unsigned os_core_count(void);
 
+// Memory that starts on a page, and is quick to touch for the first time. NULL if there is none.
+void *os_pages_allocate(size_t size);
+void os_pages_free(void *pages, size_t size);
+
 // Sets a variable for the whole process; a NULL value removes it.
 bool os_set_variable(const char *name, const char *value);
 

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -99,6 +100,18 @@ unsigned os_core_count(void) {
   long count = sysconf(_SC_NPROCESSORS_ONLN);
   return count > 0 ? (unsigned)count : 1;
 }
+
+void *os_pages_allocate(size_t size) {
+  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+  // Only a hint. A fault for each small page costs several times the copy that fills it.
+  (void)madvise(pages, size, MADV_HUGEPAGE);
+#endif
+  return pages;
+}
+
+void os_pages_free(void *pages, size_t size) { munmap(pages, size); }
 
 bool os_set_variable(const char *name, const char *value) {
   return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;

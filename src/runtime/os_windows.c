@@ -90,6 +90,12 @@ unsigned os_core_count(void) {
   return system.dwNumberOfProcessors;
 }
 
+void *os_pages_allocate(size_t size) {
+  return VirtualAlloc(NULL, size, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
+}
+
+void os_pages_free(void *pages, size_t size) { VirtualFree(pages, 0, MEM_RELEASE); }
+
 bool os_set_variable(const char *name, const char *value) {
   wchar_t wide_name[PATH_CHARACTERS];
   wchar_t wide_value[PATH_CHARACTERS];

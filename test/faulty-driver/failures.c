@@ -10,6 +10,7 @@ enum { MAX_FAILED_EVENTS = 256 };
 static _Atomic cl_event failed_events[MAX_FAILED_EVENTS];
 static atomic_long allocated;
 static atomic_long fills;
+static atomic_long writes;
 
 static bool swap_failed(cl_event from, cl_event to) {
   for (int i = 0; i < MAX_FAILED_EVENTS; i++) {
@@ -47,6 +48,15 @@ static cl_int fill(cl_command_queue queue, cl_mem buffer, const void *pattern, s
     return enqueue_failure(queue, event);
   return real.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, count, waits,
                                   event);
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                           size_t size, const void *data, cl_uint count, const cl_event *waits,
+                           cl_event *event) {
+  if (atomic_fetch_add(&writes, 1) < fault_number("failing-writes"))
+    return enqueue_failure(queue, event);
+  return real.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, data, count, waits,
+                                   event);
 }
 
 static cl_int event_info(cl_event event, cl_event_info code, size_t size, void *value,
@@ -118,9 +128,10 @@ static cl_int withhold_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_
 void add_failures(cl_icd_dispatch *table) {
   table->clEnqueueNDRangeKernel = launch;
   table->clEnqueueFillBuffer = fill;
+  table->clEnqueueWriteBuffer = write_buffer;
   table->clCreateProgramWithSource = create_from_source;
   table->clCreateProgramWithBinary = create_from_binary;
-  if (fault("failing-offset") || fault("failing-fills")) {
+  if (fault("failing-offset") || fault("failing-fills") || fault("failing-writes")) {
     table->clGetEventInfo = event_info;
     table->clReleaseEvent = release_event;
   }

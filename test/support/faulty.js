@@ -48,7 +48,7 @@ export const driversIn = (folder) => ({
  * - `refuse-binaries`, `load-ms`: how long loading a binary takes
  * - `memory`: the bytes that buffers may have in all
  * - `refused-offset`, `failing-offset`: a launch with this offset is refused, or fails later
- * - `failing-fills`: so many fills fail
+ * - `failing-fills`, `failing-writes`: so many of them fail
  * - `lose-callbacks`
  * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
  * - `portable`: a device with a fixed name, whose binaries are their source
