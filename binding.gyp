@@ -50,6 +50,7 @@
       'src/runtime/scope.c',
       'src/runtime/signals.c',
       'src/runtime/staging.c',
+      'src/runtime/turns.c',
       'src/runtime/view.c',
       'src/runtime/waker.c',
     ],

@@ -7,6 +7,7 @@
 #include "runtime/exit.h"
 #include "runtime/query.h"
 #include "runtime/reaper.h"
+#include "runtime/turns.h"
 
 // How long an ending thread waits for work that is in the driver. The exit guard covers the rest.
 enum { PROCESS_PATIENCE_MICROSECONDS = 500000, WORKER_PATIENCE_MICROSECONDS = 5000000 };
@@ -133,7 +134,7 @@ static const Method *const all_methods[] = {
     svm_methods,         pipe_methods,    image_methods,   sampler_methods, gl_methods,
     host_memory_methods, build_methods,   program_methods, kernel_methods,  launch_methods,
     transfer_methods,    copy_methods,    fill_methods,    map_methods,     control_methods,
-    scratch_methods};
+    scratch_methods,     turn_methods};
 
 static void free_instance(napi_env env, void *instance, void *unused) { free(instance); }
 

@@ -129,6 +129,39 @@ describe('the cache', () => {
     assert.deepEqual([origins, lines()], [[...Array(5).fill('cache'), 'source'], ['source']]);
   });
 
+  it('has workers that start cold together compile in turn, and export once', async () => {
+    const { log, lines } = driverLog();
+    const volume = tempFolder();
+    const exports = await inChild(
+      async ({ startWorker, once }, path) => {
+        async function start({ cl, once, parentPort }, path) {
+          const { subscribe } = await import('node:diagnostics_channel');
+          let children = 0;
+          subscribe('child_process', () => children++);
+          const context = await cl.createContext();
+          // Pending work keeps the save from starting before all have built.
+          const gate = context.createUserEvent();
+          context.queue.marker({ waitFor: gate });
+          await context.buildFile(path);
+          parentPort.postMessage('built');
+          await once(parentPort, 'message');
+          gate.complete();
+          await cl.cache.flush();
+          return children;
+        }
+        const workers = Array.from({ length: 3 }, () => startWorker(start, path));
+        const fromEach = () => Promise.all(workers.map((worker) => once(worker, 'message')));
+        await fromEach();
+        workers.forEach((worker) => worker.postMessage('save'));
+        return (await fromEach()).flat();
+      },
+      { input: file, env: { ...faulty({ 'build-ms': 100, log }), NODE_OPENCL_CACHE_DIR: volume } },
+    );
+    assert.deepEqual(exports.sort(), [0, 0, 1]);
+    const builds = lines().filter((line) => line.startsWith('build'));
+    assert.deepEqual(builds, Array(4).fill(['build begins', 'build ends']).flat());
+  });
+
   it('reports under NODE_DEBUG', async () => {
     const { stderr } = await startContainer(
       warmed,

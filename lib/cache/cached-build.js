@@ -118,8 +118,19 @@ async function exportBinaries({ order, keys }, program, { text, flags, ...surrou
   return binaries;
 }
 
-/** @param {Attempt} attempt */
-async function compile(attempt) {
+/**
+ * The entries, if another thread or process has saved them since the miss.
+ * @param {string[]} keys @param {Miss} miss
+ */
+async function savedMeanwhile(keys, { reason }) {
+  // One that the driver refused looks sound.
+  if (reason === 'refused') return undefined;
+  const entries = await Promise.all(distinct(keys).map((index) => readEntry(keys[index])));
+  return entries.every((entry) => 'targets' in entry) ? entries : undefined;
+}
+
+/** @param {Attempt} attempt @param {Miss} miss */
+async function compile(attempt, miss) {
   const { program, state, order, includes, keys } = attempt;
   const surroundings = { env: { ...process.env }, cwd: process.cwd() };
   const { built, ...given } = await buildSource(order, includes);
@@ -135,6 +146,8 @@ async function compile(attempt) {
   const create = async () => {
     try {
       await checkWritable();
+      const saved = await savedMeanwhile(keys, miss);
+      if (saved) return saved;
       const binaries = await exportBinaries(attempt, held.handle, compiled);
       if (!(await isCurrent())) return [];
       const { fileName: name, request } = order;
@@ -179,7 +192,7 @@ async function build(program, state, order) {
   // Builds of one program take turns, so that all but the first find it compiled.
   const turn = (inProgress.get(String(keys)) ?? Promise.resolve()).then(async () => {
     const miss = shareUnsaved(attempt) ? undefined : await load(attempt);
-    if (miss) await compile(attempt);
+    if (miss) await compile(attempt, miss);
     report({ type: miss ? 'miss' : 'hit', key: keys[0], ...miss });
   });
   inProgress.set(String(keys), turn);

@@ -7,6 +7,7 @@ import {
 } from '../build/driver-files.js';
 import { saveSoon } from './saver.js';
 import { readEntry, writeEntry } from './store.js';
+import { inTurn } from './turns.js';
 
 /**
  * @import { Device } from '../objects/device.js'
@@ -50,7 +51,11 @@ export class EntryWriter {
     saveSoon(this);
   };
 
-  async write() {
+  write() {
+    return inTurn(this.slots[0].key, () => this.#writeSlots());
+  }
+
+  async #writeSlots() {
     const create = this.#create;
     this.#create = undefined;
     const created = await create?.();

@@ -17,6 +17,7 @@ import { builtin } from './builtins.js';
  * @property {(handle: number) => Outcome} result
  * @property {(pending: boolean) => boolean} sleep
  * @property {(words: Words) => ArrayBuffer} info
+ * @property {(name: string) => number | undefined} tryTurn
  * @property {() => Scratch | undefined} getScratch
  * @property {(folder: string, variables: string) => Scratch} claimScratch
  * @property {(path: string) => boolean} folderIsHeld

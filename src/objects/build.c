@@ -6,6 +6,7 @@
 #include "../runtime/copy.h"
 #include "../runtime/handles.h"
 #include "../runtime/jobs.h"
+#include "../runtime/turns.h"
 #include "kernel.h"
 #include "methods.h"
 
@@ -22,6 +23,7 @@ typedef enum { STEP_CREATE, STEP_COMPILE, STEP_BUILD } Step;
 
 // Zeroes after each part end its text, and cover a driver that reads a header without checking.
 enum { PADDING_BYTES = 256, PROGRAM_WEIGHT = 512 << 10, CONSTANT_ID_BYTES = 4 };
+enum { TURN_POLL_MICROSECONDS = 1000 };
 
 typedef struct {
   Job job;
@@ -152,6 +154,15 @@ static char *read_log(const Program *program, size_t index) {
   return log;
 }
 
+// Builds of one source take turns, so that all but the first find it in the driver's own cache.
+static void make_executable_in_turn(Build *build, Program *program) {
+  Turn turn = {
+      .subject = program->devices.handles[0], .name = build->parts[0], .variant = build->options};
+  while (build->form == FORM_SOURCE && !turn_try(&turn)) os_sleep(TURN_POLL_MICROSECONDS);
+  make_executable(build, program);
+  turn_end(&turn);
+}
+
 static void run_build(Job *job) {
   Build *build = (Build *)job;
   Program *program = program_of(build);
@@ -160,7 +171,7 @@ static void run_build(Job *job) {
     program_read_devices(program);
     if (build->step == STEP_COMPILE) compile(build, program);
     // Built-in kernels need no build by the letter of OpenCL, but do on PoCL.
-    if (build->step == STEP_BUILD) make_executable(build, program);
+    if (build->step == STEP_BUILD) make_executable_in_turn(build, program);
   }
   if (!program->handle) return;
   program_read_devices(program);

@@ -115,6 +115,16 @@ static cl_program create_from_binary(cl_context context, cl_uint count, const cl
                                         status);
 }
 
+static cl_int build_slowly(cl_program program, cl_uint count, const cl_device_id *devices,
+                           const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                           void *data) {
+  note("build begins");
+  usleep((useconds_t)fault_number("build-ms") * 1000);
+  cl_int status = real.clBuildProgram(program, count, devices, options, notify, data);
+  note("build ends");
+  return status;
+}
+
 static cl_int withhold_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info code,
                                      size_t size, void *value, size_t *size_out) {
   cl_program program;
@@ -135,6 +145,7 @@ void add_failures(cl_icd_dispatch *table) {
     table->clGetEventInfo = event_info;
     table->clReleaseEvent = release_event;
   }
+  if (fault("build-ms")) table->clBuildProgram = build_slowly;
   if (fault("lose-callbacks")) table->clSetEventCallback = lose_callback;
   if (fault("no-argument-info")) table->clGetKernelArgInfo = withhold_argument_info;
   if (fault("memory")) {

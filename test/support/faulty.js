@@ -45,7 +45,7 @@ export const driversIn = (folder) => ({
  * - `last-type`: the type bits of the last device
  * - `no-devices`, `no-compiler`, `discrete` (memory of its own)
  * - `no-argument-info`: for binaries
- * - `refuse-binaries`, `load-ms`: how long loading a binary takes
+ * - `refuse-binaries`, `load-ms`, `build-ms`: the time added to loading a binary, and to a build
  * - `memory`: the bytes that buffers may have in all
  * - `refused-offset`, `failing-offset`: a launch with this offset is refused, or fails later
  * - `failing-fills`, `failing-writes`: so many of them fail
