@@ -1,7 +1,7 @@
 // What has no counterpart in C: loading, waiting, and the cost of many things at once.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { median } from './statistics.js';
 
@@ -38,6 +38,17 @@ const before = performance.eventLoopUtilization();
 await run('spin', Math.min(roundsInASecond, 2 ** 32 - 1));
 const waitingPercent = performance.eventLoopUtilization(before).utilization * 100;
 
+const data = new Uint8Array(256 << 20).fill(7);
+const createTimes = [];
+for (let round = 0; round < 5; round++) {
+  const start = performance.now();
+  const buffer = context.createBuffer(data);
+  createTimes.push(performance.now() - start);
+  assert.equal((await queue.read(buffer, { byteOffset: data.length - 1 }))[0], 7);
+  buffer.release();
+}
+const createMs = median(createTimes);
+
 // The same number of commands in all, so that only how many are in flight differs.
 const inFlight = (count) =>
   medianTimeOf(async () => {
@@ -59,19 +70,28 @@ function withLiveObjects(count) {
   });
 }
 
-const { path } = (await cl.cache.list()).find(({ name }) => name === 'source');
-let entries = 0;
-function withEntries(count) {
-  for (; entries < count; entries++)
-    copyFileSync(path, `${dirname(path)}/${randomBytes(32).toString('hex')}.clprogram`);
+const { path, key } = (await cl.cache.list()).find(({ name }) => name === 'source');
+const copies = [];
+function withEntries(count, work) {
+  while (copies.length > count) rmSync(copies.pop());
+  while (copies.length < count) {
+    copies.push(`${dirname(path)}/${randomBytes(32).toString('hex')}.clprogram`);
+    copyFileSync(path, copies.at(-1));
+  }
   return medianTimeOf(async () => {
-    for (let i = 0; i < 10; i++) {
-      const hit = await context.build(SOURCE);
-      assert.equal(hit.origin, 'cache');
-      hit.release();
-    }
+    for (let i = 0; i < 10; i++) await work();
   });
 }
+
+async function hit() {
+  const again = await context.build(SOURCE);
+  assert.equal(again.origin, 'cache');
+  again.release();
+}
+
+// Through the API, compiling and exporting would hide the cost of the store.
+const { readEntry, writeEntry } = await import('../lib/cache/store.js');
+const entry = await readEntry(key);
 
 async function growthOf(timeWith, count) {
   await timeWith(count);
@@ -79,6 +99,8 @@ async function growthOf(timeWith, count) {
   return (await timeWith(count * 10)) / base;
 }
 const commandGrowth = await growthOf(inFlight, 2000);
-const entryGrowth = await growthOf(withEntries, 200);
+const hitGrowth = await growthOf((count) => withEntries(count, hit), 200);
+const writeGrowth = await growthOf((count) => withEntries(count, () => writeEntry(entry)), 200);
 const objectGrowth = await growthOf(withLiveObjects, 5000);
-console.log(JSON.stringify({ loadMs, waitingPercent, commandGrowth, objectGrowth, entryGrowth }));
+const growth = { commandGrowth, objectGrowth, hitGrowth, writeGrowth };
+console.log(JSON.stringify({ loadMs, waitingPercent, createMs, ...growth }));

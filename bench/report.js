@@ -103,9 +103,11 @@ function overheadTable(figures) {
   const rows = [
     ['loading the package', 'loadMs', ' ms', 15],
     ['JS thread busy while it awaits a 1 s kernel', 'waitingPercent', '%', 2],
+    ['JS thread held by a createBuffer of 256 MiB of data', 'createMs', ' ms', 50],
     ['cost of a command, 20,000 in flight against 2,000', 'commandGrowth', '×', 1.5],
     ['cost of an object, 50,000 live against 5,000', 'objectGrowth', '×', 1.5],
-    ['cost of a cache hit, 2,000 entries against 200', 'entryGrowth', '×', 1.5],
+    ['cost of a cache hit, 2,000 entries against 200', 'hitGrowth', '×', 1.5],
+    ['cost of writing an entry, 2,000 entries against 200', 'writeGrowth', '×', 1.5],
   ].map(([title, name, unit, limit]) => [
     title,
     spread(figures[name], unit),
