@@ -130,7 +130,8 @@ describe('kernel arguments', () => {
       typedef float real;
       struct Pair { char tag; long count; };
       kernel void f(global long *out, real by, struct Pair pair) { *out = by * pair.count; }
-      #define real double`);
+      #define real double
+      #define __attribute__(ignored)`);
     const file = join(tempFolder(), 'f.clprogram');
     await built.save(file);
     const out = t.context.createBuffer(new BigInt64Array(1));

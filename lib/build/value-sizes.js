@@ -26,9 +26,11 @@ const probeName = (index) => `opencl_napi_size_of_${index}`;
 
 /**
  * An attribute is a number that can be read back without a launch. It cannot be 0, and a size can.
+ * Headers that are shared with C often define attributes away.
  * @param {string} type @param {number} index
  */
 const probeFor = (type, index) => `
+#undef __attribute__
 #undef ${type.split(' ').at(-1)}
 __kernel __attribute__((reqd_work_group_size(sizeof(${type}) + 1, 1, 1)))
 void ${probeName(index)}(void) {}
@@ -57,7 +59,9 @@ export async function measureValues(order, built) {
     const required = mapKernels(probed, (kernel) =>
       sizes(queryBytes(kernel, COMPILE_WORK_GROUP_SIZE, { device })),
     );
-    return new Map(types.map((type, index) => [type, required[probeName(index)][0] - 1]));
+    const found = new Map(types.map((type, index) => [type, required[probeName(index)]?.[0] - 1]));
+    // The source's other macros can spoil a probe too.
+    return new Map([...found].filter(([, size]) => size >= 0));
   } finally {
     native.release(probed.handle);
   }
