@@ -307,6 +307,25 @@ describe('queues and events', () => {
       );
     });
 
+    it('reports a failed upload once, where one of its users waits for another', async () => {
+      await inChild(
+        async (tools) => {
+          const shared = await tools.setUp();
+          const { context, queue, add } = shared;
+          const long = await tools.longKernel(shared, 50);
+          const x = context.createBuffer(tools.noise(9 * tools.MiB));
+          long();
+          await tools.sleep(5);
+          const waitFor = queue.run(add, { global: 1, args: [x, 1] });
+          const read = context.createQueue().read(x, { byteLength: 4, waitFor });
+          // So that JS hears of both failures at once.
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+          await tools.assert.rejects(read, /clEnqueueWriteBuffer/);
+        },
+        { env: faulty({ 'failing-writes': 1, discrete: true }) },
+      );
+    });
+
     it('tells launches that shared an event from the one that was refused', async () => {
       const { log, lines } = driverLog();
       const { statuses, sum } = await inChild(

@@ -148,6 +148,7 @@ export class Command extends EventState {
   #placeFailure({ status, routine }) {
     const { owner } = this;
     const behindFailure = this.number <= owner.doomedUntil;
+    if (routine) this.fault = `${routine} ${status}`;
     if (status === Status.DEPENDENCY_FAILED && !routine) {
       const cause = behindFailure
         ? owner.failure
@@ -173,10 +174,12 @@ export class Command extends EventState {
     const { waiters = [] } = this;
     const origin = this.origin ?? this;
     this.waiters = undefined;
-    return (
-      this.hasFollower ||
-      waiters.some((waiter) => waiter.status === 'pending' || waiter.origin === origin)
-    );
+    /** @param {EventState} waiter */
+    const carries = (waiter) =>
+      waiter.status === 'pending' ||
+      waiter.origin === origin ||
+      (origin.fault !== '' && (waiter.origin ?? waiter).fault === origin.fault);
+    return this.hasFollower || waiters.some(carries);
   }
 
   /** @param {Outcome} outcome @returns {unknown} */

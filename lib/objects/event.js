@@ -25,6 +25,8 @@ export class EventState extends Task {
    * @type {EventState | undefined}
    */
   origin = undefined;
+  /** The call and status of its own failure. All that waited for one hidden command share them. */
+  fault = '';
   /** Commands that wait for it, until it ends. @type {EventState[] | undefined} */
   waiters = undefined;
 
