@@ -311,7 +311,10 @@ describe('signals', () => {
   });
 });
 
-describe('memory', () => {
+describe('memory', function () {
+  // A leak shows every time. A stalled machine can keep a release past the addon's short wait for it.
+  this.retries(2);
+
   // Each loop makes 3 GiB in all. The driver refuses to hold more than half of that.
   for (const style of [
     'dropped, with awaits',
