@@ -183,6 +183,15 @@ describe('programs', () => {
       assert.match(message, /^TypeError: A header includes c\.h, which differs/);
     });
 
+    it('builds code with no-break spaces, or names them', async () => {
+      const folder = tempFolder({
+        'k.cl': '// pasted\nkernel\u00a0void\u00a0f(global int *x) {}\n',
+      });
+      const outcome = await t.context.buildFile(join(folder, 'k.cl')).catch((error) => error);
+      if (outcome instanceof Error) assert.match(outcome.message, /k\.cl:2:.*no-break space/);
+      else assert.deepEqual(outcome.kernelNames, ['f']);
+    });
+
     it('names the cause where a file cannot be built', async () => {
       const folder = tempFolder({
         'wide.cl': Buffer.from(`\uFEFF${TWICE}`, 'utf16le'),

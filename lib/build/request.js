@@ -160,3 +160,17 @@ export const withCallersLines = (log, { prelude }, fileName) =>
     const own = Number(line) - prelude.split('\n').length;
     return own > 0 ? `${fileName}:${own}` : place;
   });
+
+/**
+ * Code from a web page often has no-break spaces. Nobody can see them, and PoCL does not name them.
+ * @param {string} log @param {string} source
+ */
+export function withHiddenCauses(log, source) {
+  if (!source.includes('\u00a0')) return log;
+  const lines = source.split('\n');
+  return log.replace(/^error: [^:\n]*:(\d+):.*/gm, (message, line) =>
+    lines[line - 1]?.includes('\u00a0')
+      ? `${message} (the line has a no-break space, U+00A0)`
+      : message,
+  );
+}

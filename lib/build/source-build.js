@@ -5,7 +5,7 @@ import { builtin } from '../runtime/builtins.js';
 import { native } from '../runtime/native.js';
 import { isPlainPath, makePrivateFolder, scratchFolder } from '../runtime/scratch.js';
 import { Form, nativeBuild, Step } from './native-build.js';
-import { fullSource, withCallersLines } from './request.js';
+import { fullSource, withCallersLines, withHiddenCauses } from './request.js';
 import { measureValues } from './value-sizes.js';
 
 /**
@@ -103,7 +103,8 @@ export async function buildSource(build, known) {
     const flags = [...request.flags, ...aliases.map((alias) => `-I${alias}`)];
     const step = headers ? Step.COMPILE : Step.BUILD;
     const parts = [text, ...(headers ?? []).flat()];
-    const mendLog = (/** @type {string} */ log) => withCallersLines(log, request, fileName);
+    const mendLog = (/** @type {string} */ log) =>
+      withHiddenCauses(withCallersLines(log, request, fileName), source);
     const order = { context, devices, form: Form.SOURCE, step, flags, parts, mendLog };
     const built = await nativeBuild(order);
     if (quirksOf(devices[0]).takesValuesOfAnySize)
