@@ -136,6 +136,9 @@ describe('the cache', () => {
   it('has workers that start cold together compile in turn, and export once', async () => {
     const { log, lines } = driverLog();
     const volume = tempFolder();
+    // Such a folder is reached through a link, which must be the same for every worker.
+    const folder = join(tempFolder(), 'my kernels');
+    fs.cpSync(source, folder, { recursive: true });
     const exports = await inChild(
       async ({ startWorker, once }, path) => {
         async function start({ cl, once, parentPort }, path) {
@@ -159,7 +162,10 @@ describe('the cache', () => {
         workers.forEach((worker) => worker.postMessage('save'));
         return (await fromEach()).flat();
       },
-      { input: file, env: { ...faulty({ 'build-ms': 100, log }), NODE_OPENCL_CACHE_DIR: volume } },
+      {
+        input: join(folder, 'k.cl'),
+        env: { ...faulty({ 'build-ms': 100, log }), NODE_OPENCL_CACHE_DIR: volume },
+      },
     );
     assert.deepEqual(exports.sort(), [0, 0, 1]);
     const builds = lines().filter((line) => line.startsWith('build'));

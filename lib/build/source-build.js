@@ -2,6 +2,7 @@
 import { deviceHandle } from '../objects/device.js';
 import { quirksOf } from '../objects/quirks.js';
 import { builtin } from '../runtime/builtins.js';
+import { codeOf } from '../runtime/files.js';
 import { native } from '../runtime/native.js';
 import { isPlainPath, makePrivateFolder, scratchFolder } from '../runtime/scratch.js';
 import { Form, nativeBuild, Step } from './native-build.js';
@@ -22,27 +23,32 @@ import { measureValues } from './value-sizes.js';
  * @property {[string, string][]} [headers] With these, it is compiled and not linked.
  */
 
-/** @type {Map<string, string>} */
-const scratchLinks = new Map();
+/**
+ * Its name depends only on the folder, so every thread gives the driver the same flags.
+ * @param {string} folder @param {string} base
+ */
+function linkTo(folder, base) {
+  const link = `${base}/include-${builtin('node:crypto').hash('sha256', folder).slice(0, 16)}`;
+  try {
+    builtin('node:fs').symlinkSync(folder, link, 'junction');
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  return link;
+}
 
 /**
  * No quoting of a path works on every driver, so an awkward one is reached through a link.
  * @param {string[]} folders
  */
 function plainAliases(folders) {
-  const { rmSync, symlinkSync } = builtin('node:fs');
+  const { rmSync } = builtin('node:fs');
   const lasting = scratchFolder();
   const base = folders.every(isPlainPath) ? '' : (lasting ?? makePrivateFolder());
-  const links = lasting ? scratchLinks : new Map();
   const aliases = folders.map((folder) => {
     if (isPlainPath(folder)) return folder;
     if (!base || !isPlainPath(base)) return `"${folder.replaceAll('"', '')}"`;
-    if (!links.has(folder)) {
-      const link = `${base}/include-${builtin('node:worker_threads').threadId}-${links.size}`;
-      symlinkSync(folder, link, 'junction');
-      links.set(folder, link);
-    }
-    return /** @type {string} */ (links.get(folder));
+    return linkTo(folder, base);
   });
   const remove = () => base && !lasting && rmSync(base, { recursive: true, force: true });
   return { aliases, remove };

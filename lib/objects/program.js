@@ -47,7 +47,10 @@ export class ProgramState extends State {
   flags = [];
   /** @type {Map<string, Kernel>} */
   kernels = new Map();
-  /** Used where the driver withholds argument info. @type {Map<string, readonly Parameter[]>} */
+  /**
+   * For what the driver does not say: sizes, and on some drivers all argument info.
+   * @type {Map<string, readonly Parameter[]>}
+   */
   signatures = new Map();
   /** @type {Built['valueSizes']} */
   valueSizes = undefined;
