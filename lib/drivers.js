@@ -1,9 +1,9 @@
 // Loads the drivers on first use, and chooses among their devices.
 import { Device, DeviceState } from './objects/device.js';
 import { Platform, PlatformState } from './objects/platform.js';
-import { builtin } from './runtime/builtins.js';
 import { checkText } from './runtime/checks.js';
 import { CLError } from './runtime/errors.js';
+import { onExit } from './runtime/exit.js';
 import { native } from './runtime/native.js';
 import { prepareScratch } from './runtime/scratch.js';
 import { cacheDir, fixSettings } from './runtime/settings.js';
@@ -27,7 +27,7 @@ export function prepareDrivers(keepsDriverWork = false) {
   if (library === undefined) {
     fixSettings();
     prepareScratch(keepsDriverWork || cacheDir() !== null, cacheDir());
-    process.on('exit', () => builtin('node:worker_threads').isMainThread && native.shutDown());
+    process.on('exit', onExit);
     library = process.env.NODE_OPENCL_LIBRARY ?? '';
   }
   return library;

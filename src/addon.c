@@ -116,14 +116,17 @@ static napi_value initialize(Call *call) {
   return NULL;
 }
 
-// For the main thread's 'exit' event, since process.exit() runs no cleanup hook.
+// For the main thread's 'exit' event, since process.exit() runs no cleanup hook. Gives the bytes
+// that V8 counts outside its heap.
 static napi_value shut_down(Call *call) {
   atomic_store(&process_is_ending, true);
   call->state->outlives_workers = true;
   inbox_close(call->state->inbox);
   inbox_wait_until_idle(call->state->inbox, PROCESS_PATIENCE_MICROSECONDS);
   exit_guard_arm();
-  return NULL;
+  int64_t external_bytes = 0;
+  call_node(call, napi_adjust_external_memory(call->env, 0, &external_bytes));
+  return make_number(call, (double)external_bytes);
 }
 
 static const Method addon_methods[] = {{"initialize", initialize}, {"shutDown", shut_down}, {0}};

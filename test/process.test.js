@@ -206,10 +206,41 @@ describe('workers and exit', () => {
       const [ending, expected] = Math.floor(round / 4) % 2 ? ['error', 1] : ['exit', 7];
       const env = { TMPDIR: tempFolder(), NODE_OPENCL_CACHE_DIR: tempFolder() };
       const input = [KINDS[round % 4], ending, delayFor(round)];
-      const { code, signal, stderr } = await startScenario(startWork, { input, env, abrupt: true });
+      const options = { input, env, abrupt: true, timeout: 60_000 };
+      const { code, signal, stderr } = await startScenario(startWork, options);
       assert.deepEqual([code, signal], [expected, null], `${input}: ${stderr}`);
       if (input[0] === 'transfer') assert.deepEqual(readdirSync(env.TMPDIR), []);
     });
+  });
+
+  it('ends while V8 compiles in the background, just after a large allocation', async () => {
+    async function endWhileCompiling({ cl, MiB }, [memory, ending]) {
+      const context = await cl.createContext();
+      context.createBuffer(4);
+      // So long that V8 is still compiling it at the exit.
+      const long = new Function('x', `${'x = x * 3 ^ x >> 1;'.repeat(30_000)} return x`);
+      long(0);
+      globalThis.gc();
+      for (let call = 0; call < 12; call++) long(call);
+      globalThis.kept =
+        memory === 'buffer' ? context.createBuffer(48 * MiB) : new Uint8Array(48 * MiB);
+      if (ending === 'exit') process.exit(7);
+      throw new Error('uncaught');
+    }
+    for (const memory of ['buffer', 'array']) {
+      for (const [ending, expected] of Object.entries({ exit: 7, error: 1 })) {
+        const options = { input: [memory, ending], abrupt: true, timeout: 25_000 };
+        const { code, signal, stderr } = await startScenario(endWhileCompiling, options);
+        assert.deepEqual([code, signal], [expected, null], `${options.input}: ${stderr}`);
+      }
+    }
+  });
+
+  it("ends well where V8's flags are frozen", async () => {
+    const name = await inChild(async ({ cl }) => (await cl.createContext()).device.name, {
+      nodeFlags: ['--freeze-flags-after-init'],
+    });
+    assert.equal(name, t.context.device.name);
   });
 
   it('does not wait for a kernel that would run for minutes', async () => {

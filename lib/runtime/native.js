@@ -9,7 +9,7 @@ import { builtin } from './builtins.js';
  * @typedef {object} Addon
  * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
  *   void} initialize
- * @property {() => void} shutDown
+ * @property {() => number} shutDown
  * @property {(handle: number, owner: object) => void} adopt
  * @property {(handle: number) => number} duplicate
  * @property {(handle: number) => void} release
