@@ -88,7 +88,10 @@ const GROUPS = {
     });
 
     const thread = sanitized('thread', 'tsan');
-    const TSAN_OPTIONS = 'halt_on_error=1:ignore_noninstrumented_modules=1';
+    // GCC 12's runtime now and then misreads a thread-local block's size, and aborts
+    // (google/sanitizers#1322).
+    const TSAN_OPTIONS =
+      'halt_on_error=1:ignore_noninstrumented_modules=1:intercept_tls_get_addr=0';
     mocha('ThreadSanitizer', {
       ...thread,
       env: { ...thread.env, TSAN_OPTIONS },
