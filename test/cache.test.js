@@ -310,10 +310,13 @@ describe('the cache', () => {
       assert.deepEqual(lines(), ['binary']);
     });
 
-    it('with 12 cold starts at once', async () => {
+    it('with 12 cold starts at once', async function () {
+      // On a small machine each takes as long as all twelve together.
+      const timeout = 300_000;
+      this.timeout(timeout);
       const volume = tempFolder();
       const results = await Promise.all(
-        Array.from({ length: 12 }, () => runContainer(volume, { file })),
+        Array.from({ length: 12 }, () => runContainer(volume, { file }, { timeout })),
       );
       assert.deepEqual(
         results.map(({ value, warnings }) => [value, warnings]),
