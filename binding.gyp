@@ -14,6 +14,7 @@
       'src/commands/enqueue.c',
       'src/commands/fill.c',
       'src/commands/launch.c',
+      'src/commands/local_size.c',
       'src/commands/map.c',
       'src/commands/transfer.c',
       'src/commands/upload.c',
@@ -22,6 +23,7 @@
       'src/objects/context.c',
       'src/objects/device.c',
       'src/objects/event.c',
+      'src/objects/functions.c',
       'src/objects/gl.c',
       'src/objects/host_memory.c',
       'src/objects/image.c',
@@ -32,7 +34,6 @@
       'src/objects/program.c',
       'src/objects/queue.c',
       'src/objects/sampler.c',
-      'src/objects/scratch.c',
       'src/objects/svm.c',
       'src/runtime/binary_check.c',
       'src/runtime/call.c',
@@ -45,12 +46,16 @@
       'src/runtime/lane.c',
       'src/runtime/loader.c',
       'src/runtime/object.c',
+      'src/runtime/parts.c',
       'src/runtime/query.c',
       'src/runtime/reaper.c',
+      'src/runtime/saver.c',
       'src/runtime/scope.c',
+      'src/runtime/scratch.c',
       'src/runtime/signals.c',
       'src/runtime/staging.c',
       'src/runtime/turns.c',
+      'src/runtime/variables.c',
       'src/runtime/view.c',
       'src/runtime/waker.c',
     ],
@@ -65,10 +70,10 @@
     },
     'conditions': [
       ['OS=="win"', {
-        'sources': ['src/runtime/os_windows.c'],
+        'sources': ['src/runtime/os_windows.c', 'src/runtime/os_windows_files.c'],
         'libraries': ['shell32.lib'],
       }, {
-        'sources': ['src/runtime/os_posix.c'],
+        'sources': ['src/runtime/os_posix.c', 'src/runtime/os_posix_files.c'],
       }],
       ['OS=="linux"', {
         # The addon's threads outlive the worker that loaded it.

@@ -1,6 +1,6 @@
 import { chooseDevice, loadDrivers } from './drivers.js';
 import { Context, ContextState } from './objects/context.js';
-import { DeviceState } from './objects/device.js';
+import { DeviceState, forBuilds } from './objects/device.js';
 import { glPropertyWords } from './objects/gl.js';
 import { checkOptions, listOf } from './runtime/checks.js';
 import { withCallerStack } from './runtime/errors.js';
@@ -25,18 +25,18 @@ export function createContext(options) {
   return withCallerStack(async () => {
     const { device, gl } = checkOptions(options, ['device', 'gl']);
     const properties = glPropertyWords(gl);
-    // The cache's code loads while the drivers do.
+    // The code of builds and the cache loads while the drivers do.
     const [, cache] = await Promise.all([
       loadDrivers(),
-      cacheDir() && import('./cache/cached-context.js'),
+      import('./cache/cached-context.js').then((code) => (cacheDir() && code.warmUp(), code)),
     ]);
     const devices =
       device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
     const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
     const create = () =>
       finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
-    const handle = await (cache && devices.length
-      ? cache.createThroughCache(devices[0], create)
+    const handle = await (cacheDir() && devices.length
+      ? cache.createThroughCache(forBuilds(devices[0]), create)
       : create());
     return new Context(new ContextState(handle, devices));
   });

@@ -5,9 +5,10 @@ import { checkText } from './runtime/checks.js';
 import { CLError } from './runtime/errors.js';
 import { onExit } from './runtime/exit.js';
 import { native } from './runtime/native.js';
-import { prepareScratch } from './runtime/scratch.js';
+import { redirectDriverCaches } from './runtime/scratch.js';
 import { cacheDir, fixSettings } from './runtime/settings.js';
 import { finishOf } from './runtime/tasks.js';
+import { VENDORS } from './vendors/index.js';
 
 /** @typedef {'gpu' | 'cpu' | 'accelerator' | 'custom' | (string & {})} DeviceFilter */
 
@@ -26,7 +27,7 @@ let found;
 export function prepareDrivers(keepsDriverWork = false) {
   if (library === undefined) {
     fixSettings();
-    prepareScratch(keepsDriverWork || cacheDir() !== null, cacheDir());
+    redirectDriverCaches(keepsDriverWork || cacheDir() !== null, VENDORS);
     process.on('exit', onExit);
     library = process.env.NODE_OPENCL_LIBRARY ?? '';
   }

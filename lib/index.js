@@ -30,7 +30,7 @@ export const [half, half2, half3, half4, half8, half16] = floatFamily('half');
 export const [float, float2, float3, float4, float8, float16] = floatFamily('float');
 export const [double, double2, double3, double4, double8, double16] = floatFamily('double');
 
-/** @typedef {import('./build/signatures.js').Parameter} Parameter */
+/** @typedef {import('./compile/signatures.js').Parameter} Parameter */
 /** @typedef {import('./commands/launch.js').Argument} Argument */
 /** @typedef {import('./commands/launch.js').RunOptions} RunOptions */
 /** @typedef {import('./create-context.js').ContextOptions} ContextOptions */

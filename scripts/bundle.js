@@ -5,18 +5,20 @@ import { rollup } from 'rollup';
 
 const lib = fileURLToPath(new URL('../lib/', import.meta.url));
 
-/** What every program needs is one file, and what only the cache needs is another. */
+/** What `import` needs is one file. Another loads later, while a driver is starting. */
 function chunkOf(id) {
   const name = relative(lib, id).replaceAll('\\', '/');
-  if (/^(index|cli\/.*|cache\/export-child)\.js$/.test(name)) return undefined;
-  return /^(cache\/(?!index)|build\/includes)/.test(name) ? 'cache' : 'core';
+  if (/^(index|cli\/.*|saver\/.*)\.js$/.test(name)) return undefined;
+  const loadsLater = /^(cache\/(?!index)|compile\/(?!inputs|native-build|request|signatures))/;
+  return loadsLater.test(name) ? 'builds' : 'core';
 }
 
 const bundle = await rollup({
   input: {
     index: `${lib}index.js`,
     cli: `${lib}cli/main.js`,
-    'export-child': `${lib}cache/export-child.js`,
+    saver: `${lib}saver/main.js`,
+    'saver-job': `${lib}saver/job.js`,
   },
   // The types are in dist/types, and here they would only take time to read.
   plugins: [

@@ -7,11 +7,13 @@
 #include "runtime/exit.h"
 #include "runtime/query.h"
 #include "runtime/reaper.h"
-#include "runtime/turns.h"
+#include "runtime/saver.h"
+#include "runtime/scratch.h"
+#include "runtime/variables.h"
 
 // How long an ending thread waits for work that is in the driver. The exit guard covers the rest.
 enum { PROCESS_PATIENCE_MICROSECONDS = 500000, WORKER_PATIENCE_MICROSECONDS = 5000000 };
-enum { RECLAIM_PATIENCE_MICROSECONDS = 30000, MAX_METHODS = 64 };
+enum { RECLAIM_PATIENCE_MICROSECONDS = 30000, MAX_METHODS = 80 };
 
 typedef struct {
   const Method *method;
@@ -132,12 +134,12 @@ static napi_value shut_down(Call *call) {
 static const Method addon_methods[] = {{"initialize", initialize}, {"shutDown", shut_down}, {0}};
 
 static const Method *const all_methods[] = {
-    addon_methods,       handle_methods,  inbox_methods,   query_methods,   platform_methods,
-    device_methods,      context_methods, queue_methods,   event_methods,   buffer_methods,
-    svm_methods,         pipe_methods,    image_methods,   sampler_methods, gl_methods,
-    host_memory_methods, build_methods,   program_methods, kernel_methods,  launch_methods,
-    transfer_methods,    copy_methods,    fill_methods,    map_methods,     control_methods,
-    scratch_methods,     turn_methods};
+    addon_methods,       handle_methods,   inbox_methods,   query_methods,   platform_methods,
+    device_methods,      context_methods,  queue_methods,   event_methods,   buffer_methods,
+    svm_methods,         pipe_methods,     image_methods,   sampler_methods, gl_methods,
+    host_memory_methods, build_methods,    program_methods, kernel_methods,  launch_methods,
+    transfer_methods,    copy_methods,     fill_methods,    map_methods,     control_methods,
+    scratch_methods,     variable_methods, saver_methods,   function_methods};
 
 static void free_instance(napi_env env, void *instance, void *unused) { free(instance); }
 

@@ -1,206 +1,202 @@
-// `context.build` with a cache: a checked entry if there is one, else source, saved afterwards.
-import { poclFolderOf } from '../build/driver-files.js';
-import { fullSource } from '../build/request.js';
-import { checkSignatures } from '../build/signatures.js';
-import { buildSource, findIncludes } from '../build/source-build.js';
-import { quirksOf } from '../objects/quirks.js';
+// `context.build` with a cache: a checked entry if there is one, else source, which is then saved.
+import { compileSources } from '../compile/source-build.js';
+import { readSources } from '../compile/sources.js';
 import { CLError } from '../runtime/errors.js';
+import { ifKnown, number, queryBytes } from '../runtime/info.js';
 import { native } from '../runtime/native.js';
-import { finishOf, ignore } from '../runtime/tasks.js';
-import { startReport } from './diagnostics.js';
-import { EntryWriter } from './entry-writer.js';
-import { exportInChild } from './export-process.js';
-import { digestOf, doubtAbout, identityOf, keyOf } from './identity.js';
-import { buildTargets, targetOf } from './program-file.js';
-import { includeInFlush, saveSoon } from './saver.js';
-import { checkWritable, markUsed, readEntry } from './store.js';
+import { isObserved, startReport, warnUncertain } from './diagnostics.js';
+import { explainMiss } from './explain.js';
+import { firstKeysOf } from './first-keys.js';
+import { doubtAboutVariables, inputsOf, keyOf } from './key.js';
+import { includeInFlush, pause } from './requests.js';
+import { addMissingFiles, saveBuild } from './save.js';
+import { currentVolume, isWritable, markUsed, readEntry } from './store.js';
+import { loadTargets } from './targets.js';
 
 /**
- * @import { Includes } from '../build/includes.js'
- * @import { SourceBuild } from '../build/source-build.js'
- * @import { Program, ProgramState, Result } from '../objects/program.js'
+ * @import { Result } from '../compile/native-build.js'
+ * @import { SourceBuild } from '../compile/source-build.js'
+ * @import { Sources } from '../compile/sources.js'
  * @import { CacheMessage } from './diagnostics.js'
  * @import { Contents } from './format.js'
+ * @import { Inputs } from './key.js'
+ * @import { Volume } from './store.js'
  *
- * @typedef {{ program: Program, state: ProgramState, order: SourceBuild, includes: Includes, keys:
- *   string[] }} Attempt
+ * @typedef {object} Attempt
+ * @property {SourceBuild} build
+ * @property {Sources} sources
+ * @property {Volume} volume
+ * @property {Inputs[]} inputs One for each device, as are the keys.
+ * @property {string[]} keys
+ * @property {object} owner Equal for builds of one context.
+ * @typedef {(fields: Omit<CacheMessage, 'name' | 'durationMs'>) => void} Report
  * @typedef {Pick<CacheMessage, 'reason' | 'detail'>} Miss
  */
 
+const GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185;
+
 /**
  * The last build that was started for each list of keys, while it runs.
- * @type {Map<string, Promise<void>>}
+ * @type {Map<string, Promise<unknown>>}
  */
 const inProgress = new Map();
 /**
  * Programs that were compiled here and are not on the volume yet.
- * @type {Map<string, { state: ProgramState, result: Result, writer: EntryWriter }>}
+ * @type {Map<string, { owner: object, result: Result }>}
  */
 const unsaved = new Map();
+/** How much longer misses may wait, in all, for the saver of a process that has ended. */
+let patienceSeconds = 5;
 
-/**
- * The first device of each kind.
- * @param {string[]} keys
- */
-const distinct = (keys) => [...new Set(keys)].map((key) => keys.indexOf(key));
+/** @param {Attempt} attempt @param {Result} result */
+const hasVariables = ({ build }, { handle }) =>
+  Boolean(
+    ifKnown(() =>
+      number(queryBytes(handle, GLOBAL_VARIABLE_TOTAL_SIZE, { device: build.devices[0].handle })),
+    ),
+  );
 
-/** @param {Attempt} attempt @param {Result} result @param {EntryWriter} writer */
-function acceptHit({ program, state }, result, writer) {
-  state.accept(program, result);
-  state.input = { ...state.input, origin: 'cache' };
-  state.afterLaunch = writer.afterLaunch;
-}
-
-/** @param {Attempt} attempt */
-function shareUnsaved(attempt) {
-  const earlier = unsaved.get(String(attempt.keys));
-  if (earlier?.state.context !== attempt.state.context) return false;
-  const { result, writer } = earlier;
-  acceptHit(attempt, { ...result, handle: native.duplicate(result.handle) }, writer);
-  return true;
-}
-
-/** @param {Attempt} attempt @returns {Promise<Miss | undefined>} */
-async function load(attempt) {
-  const { state, order, keys } = attempt;
-  const entries = await Promise.all(keys.map(readEntry));
+/** @param {Attempt} attempt @param {string[]} keys @returns {Promise<Result | Miss>} */
+async function load({ build, volume }, keys) {
+  const [isDue, ...entries] = await Promise.all([
+    isWritable(volume),
+    ...keys.map((key) => readEntry(volume, key)),
+  ]);
   const miss = entries.find((entry) => 'reason' in entry);
   if (miss) return miss;
   const targets = /** @type {Contents[]} */ (entries).map((entry) => entry.targets[0]);
-  const result = await buildTargets(
-    order.context,
-    order.devices,
-    targets,
-    order.request.flags,
-  ).catch((error) => {
-    if (error instanceof CLError) return error;
-    throw error;
-  });
-  if (result instanceof CLError) return { reason: 'refused', detail: result.message };
-
-  const slots = distinct(keys).map((index) => ({
-    key: keys[index],
-    device: order.devices[index],
-    seen: new Set(result.restored),
-    poclFolder: poclFolderOf(targets[index].binary),
+  const homes = keys.map((key) => ({
+    id: key,
+    name: build.source.name,
+    entry: { volume, key },
+    isDue,
   }));
-  for (const { key } of slots) markUsed(key);
-  state.signatures = checkSignatures(targets[0].signatures);
-  const writer = new EntryWriter(order.fileName, slots, result.newDriverFiles);
-  if (result.newDriverFiles.length > 0) saveSoon(writer);
-  acceptHit(attempt, result, writer);
+  try {
+    const { context, devices, request } = build;
+    const result = await loadTargets(context, devices, targets, request.flags, homes);
+    for (const key of keys) markUsed(volume, key);
+    if (isDue) await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
+    return result;
+  } catch (error) {
+    if (error instanceof CLError) return { reason: 'refused', detail: error.message };
+    throw error;
+  }
+}
+
+/** @param {Attempt} attempt */
+async function loadFirstKeys(attempt) {
+  const keys = firstKeysOf(attempt.build, attempt.sources);
+  const found = keys && (await load(attempt, keys));
+  if (!found || !('handle' in found)) return undefined;
+  // Such an entry's files came from two compiles, which may have laid the variables out differently.
+  if (!hasVariables(attempt, found)) return { result: found, key: keys[0] };
+  native.release(found.handle);
   return undefined;
 }
 
 /**
- * @param {Attempt} attempt @param {number} program A handle.
- * @param {{ text: string, flags: string[], env: NodeJS.ProcessEnv, cwd: string }} compiled What the
- *   driver had.
+ * A test runner kills its process and may start again at once, while the saver is still finishing.
+ * Such a saver holds the volume's folder.
+ * @param {Attempt} attempt @param {Result | Miss} found
  */
-async function exportBinaries({ order, keys }, program, { text, flags, ...surroundings }) {
-  /** @type {ArrayBuffer[] | undefined} */
-  let fromThisProcess;
-  /** @param {number} index */
-  async function exportOne(index) {
-    const device = order.devices[index];
-    if (quirksOf(device).exportStallsLaunches) {
-      const request = { device: identityOf(device), text, flags };
-      const binary = await exportInChild(request, surroundings).catch(ignore);
-      if (binary) return binary;
-    }
-    fromThisProcess ??= /** @type {ArrayBuffer[]} */ (
-      await finishOf(native.exportBinaries(program))
-    );
-    return new Uint8Array(fromThisProcess[index]);
+async function waitForEarlierSaver(attempt, found) {
+  const [start, patience] = [process.uptime(), patienceSeconds];
+  const isAbsent = () => 'reason' in found && found.reason === 'absent';
+  while (isAbsent() && patienceSeconds > 0 && native.folderIsHeld(attempt.volume.folder)) {
+    await pause();
+    found = await load(attempt, attempt.keys);
+    patienceSeconds = Math.min(patienceSeconds, patience - (process.uptime() - start));
   }
-  const binaries = [];
-  for (const index of distinct(keys)) binaries.push(await exportOne(index));
-  return binaries;
+  return found;
 }
 
-/**
- * The entries, if another thread or process has saved them since the miss.
- * @param {string[]} keys @param {Miss} miss
- */
-async function savedMeanwhile(keys, { reason }) {
-  // One that the driver refused looks sound.
-  if (reason === 'refused') return undefined;
-  const entries = await Promise.all(distinct(keys).map((index) => readEntry(keys[index])));
-  return entries.every((entry) => 'targets' in entry) ? entries : undefined;
+/** @param {Attempt} attempt @returns {Promise<{ result: Result, key: string } | Miss>} */
+async function find(attempt) {
+  const { keys, owner } = attempt;
+  const shared = unsaved.get(String(keys));
+  if (shared?.owner === owner) {
+    return {
+      result: { ...shared.result, handle: native.duplicate(shared.result.handle) },
+      key: keys[0],
+    };
+  }
+  const found = await waitForEarlierSaver(attempt, await load(attempt, keys));
+  if ('handle' in found) return { result: found, key: keys[0] };
+  return (found.reason === 'absent' && (await loadFirstKeys(attempt))) || found;
 }
 
 /** @param {Attempt} attempt @param {Miss} miss */
-async function compile(attempt, miss) {
-  const { program, state, order, includes, keys } = attempt;
-  const surroundings = { env: { ...process.env }, cwd: process.cwd() };
-  const { built, ...given } = await buildSource(order, includes);
-  const compiled = { ...given, ...surroundings };
-  const isCurrent = async () => (await findIncludes(order)).stamp === includes.stamp;
-  const result = { ...built, flags: order.request.flags };
-  state.accept(program, result);
-  // A header that changed during the build may or may not be in it.
-  if (!(await isCurrent())) return;
-
-  const description = state.describe();
-  const held = { ...result, handle: native.duplicate(result.handle) };
-  const create = async () => {
-    try {
-      await checkWritable();
-      const saved = await savedMeanwhile(keys, miss);
-      if (saved) return saved;
-      const binaries = await exportBinaries(attempt, held.handle, compiled);
-      if (!(await isCurrent())) return [];
-      const { fileName: name, request } = order;
-      return distinct(keys).map((index, at) => ({
-        name,
-        options: request.flags,
-        linked: true,
-        targets: [targetOf(description, index, binaries[at])],
-      }));
-    } finally {
-      if (unsaved.get(String(keys))?.result === held) unsaved.delete(String(keys));
-      native.release(held.handle);
-    }
+async function explained({ build, volume, inputs, keys }, miss) {
+  if (miss.reason !== 'absent' || !isObserved()) return miss;
+  const { source, request, devices } = build;
+  const subject = {
+    name: source.name,
+    options: request.flags,
+    device: devices[0].identity,
+    inputs: inputs[0],
   };
-  const slots = distinct(keys).map((index) => ({
-    key: keys[index],
-    device: order.devices[index],
-    seen: new Set(),
-  }));
-  const writer = new EntryWriter(order.fileName, slots, built.newDriverFiles, create);
-  saveSoon(writer);
-  state.afterLaunch = writer.afterLaunch;
-  // Two programs must not share variables of program scope.
-  if (!program.globalVariableTotalSize) unsaved.set(String(keys), { state, result: held, writer });
+  return { ...miss, detail: await explainMiss(volume, keys[0], subject).catch(() => undefined) };
 }
 
-/** @param {Program} program @param {ProgramState} state @param {SourceBuild} order */
-async function build(program, state, order) {
-  const { devices, request, source, fileName } = order;
-  const report = startReport(fileName);
-  const includes = await findIncludes(order);
-  const doubt = includes.doubt ?? doubtAbout(request.flags);
-  if (doubt) {
-    state.accept(program, { ...(await buildSource(order, includes)).built, flags: request.flags });
-    report({ type: 'miss', reason: 'uncertain', detail: doubt });
-    return;
+/** @param {Report} report @param {string} name @param {string} why */
+function reportUncertain(report, name, why) {
+  report({ type: 'miss', reason: 'uncertain', detail: why });
+  warnUncertain(name, why);
+}
+
+/** @param {Attempt} attempt @param {Report} report @returns {Promise<Result>} */
+async function findOrCompile(attempt, report) {
+  const { build, sources, keys, owner } = attempt;
+  const found = await find(attempt);
+  if ('result' in found) {
+    report({ type: 'hit', key: found.key });
+    return { ...found.result, isFromCache: true };
   }
 
-  const subject = digestOf(fullSource(request, source, fileName), request.flags, includes.digest);
-  const keys = devices.map((device) => keyOf(device, subject));
-  const attempt = { program, state, order, includes, keys };
-  // Builds of one program take turns, so that all but the first find it compiled.
-  const turn = (inProgress.get(String(keys)) ?? Promise.resolve()).then(async () => {
-    const miss = shareUnsaved(attempt) ? undefined : await load(attempt);
-    if (miss) await compile(attempt, miss);
-    report({ type: miss ? 'miss' : 'hit', key: keys[0], ...miss });
+  const [miss, compiled] = await Promise.all([
+    explained(attempt, found),
+    compileSources(build, sources),
+  ]);
+  const { result } = compiled;
+  const doubt = compiled.obscurity ?? doubtAboutVariables(build.devices[0].vendor);
+  if (doubt) {
+    reportUncertain(report, build.source.name, doubt);
+    return result;
+  }
+  report({ type: 'miss', key: keys[0], ...miss });
+
+  const held = native.duplicate(result.handle);
+  const { saved } = await saveBuild(attempt, compiled, held, miss.reason === 'refused');
+  const shared = { owner, result: { ...result, handle: held } };
+  // Two programs must not share variables of program scope.
+  if (!hasVariables(attempt, result)) unsaved.set(String(keys), shared);
+  saved.finally(() => {
+    if (unsaved.get(String(keys)) === shared) unsaved.delete(String(keys));
+    native.release(held);
   });
-  inProgress.set(String(keys), turn);
-  await turn.finally(
-    () => inProgress.get(String(keys)) === turn && inProgress.delete(String(keys)),
-  );
+  return result;
 }
 
-/** @param {Program} program @param {ProgramState} state @param {SourceBuild} order */
-export const buildThroughCache = (program, state, order) =>
-  includeInFlush(build(program, state, order));
+/** @param {SourceBuild} build @param {object} owner */
+async function buildInTurn(build, owner) {
+  const report = startReport(build.source.name);
+  const sources = await readSources(build);
+  const doubt = sources.obscurity ?? sources.clock ?? doubtAboutVariables(build.devices[0].vendor);
+  if (doubt) {
+    const { result } = await compileSources(build, sources);
+    reportUncertain(report, build.source.name, doubt);
+    return result;
+  }
+
+  const inputs = build.devices.map((device) => inputsOf(build, sources, device));
+  const keys = build.devices.map((device, index) => keyOf(build, inputs[index], device));
+  const attempt = { build, sources, volume: currentVolume(), inputs, keys, owner };
+  // Builds of one program take turns, so that all but the first find it compiled.
+  const id = String(keys);
+  const turn = Promise.resolve(inProgress.get(id)).then(() => findOrCompile(attempt, report));
+  inProgress.set(id, turn);
+  return turn.finally(() => inProgress.get(id) === turn && inProgress.delete(id));
+}
+
+/** @param {SourceBuild} build @param {object} owner Equal for builds of one context. */
+export const buildThroughCache = (build, owner) => includeInFlush(buildInTurn(build, owner));

@@ -1,28 +1,23 @@
 // The sealed format of program files and cache entries. docs/caching.md describes it.
-import { checkSignatures } from '../build/signatures.js';
 import { builtin } from '../runtime/builtins.js';
+import { checkRecord } from '../runtime/checks.js';
 import { CLError, Status } from '../runtime/errors.js';
-import { SEALED_MAGIC, startsLikeSealed } from '../runtime/files.js';
+import { bufferOf, digestOf, SEALED_MAGIC, startsLikeSealed } from '../runtime/files.js';
 import { nextTurn } from '../runtime/tasks.js';
 
-const { createHash } = builtin('node:crypto');
 const { constants, open } = builtin('node:fs/promises');
 
 /**
- * @import { DriverFile } from '../build/driver-files.js'
- * @import { Signatures } from '../build/signatures.js'
- * @import { Identity } from './identity.js'
+ * @import { Description } from '../compile/signatures.js'
+ * @import { Identity, Stored } from '../vendors/index.js'
+ * @import { Inputs } from './key.js'
  *
- * @typedef {object} Target What is kept for one kind of device.
- * @property {Identity} device
- * @property {Uint8Array} binary Empty in an entry that only holds what a context's creation
- *   compiles.
- * @property {string} log
- * @property {Signatures} signatures
- * @property {DriverFile[]} driverFiles
+ * @typedef {Stored & Description & { device: Identity, log: string }} Target What is kept for one
+ *   kind of device. The binary is empty in an entry that only holds what a context compiles.
  *
  * @typedef {object} Contents
  * @property {string} [key] Of a cache entry.
+ * @property {Inputs} [inputs] Of a cache entry.
  * @property {string} name
  * @property {readonly string[]} options
  * @property {boolean} linked False for a compiled object or a library.
@@ -41,7 +36,7 @@ export const invalidFile = (name, problem) =>
 
 /** @param {Buffer} file */
 async function checksumOf(file) {
-  const hash = createHash('sha256').update(file.subarray(0, At.CHECKSUM));
+  const hash = builtin('node:crypto').createHash('sha256').update(file.subarray(0, At.CHECKSUM));
   for (let at = At.INDEX; at < file.length; at += HASHED_IN_ONE_TURN) {
     if (at > At.INDEX) await nextTurn();
     hash.update(file.subarray(at, at + HASHED_IN_ONE_TURN));
@@ -118,7 +113,7 @@ function expect(holds, what) {
 }
 
 /** @param {any} index @param {Buffer} payload @returns {Contents} */
-function readIndex({ key, name, options, linked, targets }, payload) {
+function readIndex({ key, inputs, name, options, linked, targets }, payload) {
   /** @param {{ offset: number, length: number }} range */
   const cut = ({ offset, length }) => {
     const whole = [offset, length].every((number) => Number.isInteger(number) && number >= 0);
@@ -127,27 +122,39 @@ function readIndex({ key, name, options, linked, targets }, payload) {
   };
   /** @param {any} file */
   const readFile = (file) => {
-    expect(/^(?:[\w-]+\/)*[\w-][\w.-]*$/.test(file.name), 'name of a driver file');
+    expect(/^(?:[\w-][\w.-]*\/)*[\w-][\w.-]*$/.test(file.name), 'name of a driver file');
     return { name: String(file.name), bytes: cut(file) };
   };
   /** @param {any} target @returns {Target} */
-  const readTarget = ({ device, binary, log, signatures, driverFiles }) => {
+  const readTarget = ({
+    device,
+    binary,
+    digest,
+    log,
+    signatures,
+    attributes = {},
+    driverFiles,
+  }) => {
     expect(
       Object.values(device).every((text) => typeof text === 'string'),
       'device',
     );
-    checkSignatures(signatures);
+    expect(/^[0-9a-f]{64}$/.test((digest ??= digestOf(cut(binary)))), 'digest');
+    checkRecord(signatures, 'signatures');
     return {
       device,
       binary: cut(binary),
+      digest,
       log: String(log),
       signatures,
+      attributes,
       driverFiles: driverFiles.map(readFile),
     };
   };
   expect(targets.length > 0, 'list of targets');
   return {
     key,
+    inputs,
     name: String(name),
     options: options.map(String),
     linked: Boolean(linked),
@@ -161,7 +168,7 @@ function readIndex({ key, name, options, linked, targets }, payload) {
  * @param {string} name
  */
 export async function unseal(bytes, name) {
-  const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const file = bufferOf(bytes);
   checkStart(file, file.length, name);
   if (!file.subarray(At.CHECKSUM, At.INDEX).equals(await checksumOf(file))) {
     throw invalidFile(name, 'is damaged: its checksum does not match');
@@ -177,8 +184,11 @@ export async function unseal(bytes, name) {
   }
 }
 
-/** @param {string} path */
-export async function readSealed(path) {
+/**
+ * Refuses a file of the wrong kind or size before it reads the rest.
+ * @param {string} path
+ */
+export async function readSealedBytes(path) {
   // Opening a pipe must not wait for a writer.
   const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
@@ -186,7 +196,13 @@ export async function readSealed(path) {
     if (!status.isFile()) throw invalidFile(path, 'is not a regular file');
     const { buffer: start } = await file.read(Buffer.alloc(At.INDEX), 0, At.INDEX, 0);
     checkStart(start, status.size, path);
-    return await unseal(await file.readFile(), path);
+    // Unlike readFile, this takes one trip through the thread pool however large the file is.
+    const bytes = Buffer.allocUnsafeSlow(status.size);
+    let length = 0;
+    for (let read = 1; read > 0 && length < bytes.length; length += read) {
+      read = (await file.read(bytes, length, bytes.length - length, length)).bytesRead;
+    }
+    return bytes.subarray(0, length);
   } finally {
     await file.close();
   }

@@ -1,11 +1,13 @@
 // `cl.cache`. Its code loads on first use, so programs without a cache do not pay for it.
 import { checkOptions, checkSize } from '../runtime/checks.js';
+import { builtin } from '../runtime/builtins.js';
+import { native } from '../runtime/native.js';
 import { cacheDir } from '../runtime/settings.js';
 
 export const cache = Object.freeze({
-  /** Resolves when all that was built and launched so far is on disk. */
+  /** Resolves when all that was built so far, on any thread, is on disk. */
   async flush() {
-    if (cacheDir()) await (await import('./saver.js')).flush();
+    if (cacheDir() || native.savesAreDue()) await (await import('./requests.js')).flush();
   },
 
   /** Every entry, most recently used first. */
@@ -28,3 +30,12 @@ export const cache = Object.freeze({
     return (await import('./maintenance.js')).prune(maxBytes);
   },
 });
+
+const isMainThread = () => builtin('node:worker_threads').isMainThread;
+
+// A script that ends by itself waits for what any of its threads has left to the saver.
+process.on('beforeExit', () => {
+  if (native.savesAreDue() && native.saverIsRunning() && isMainThread())
+    cache.flush().catch(() => {});
+});
+process.on('exit', () => native.savesAreDue() && isMainThread() && native.skipExitWait());

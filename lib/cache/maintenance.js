@@ -1,10 +1,10 @@
 // Looks over the cache's folder. None of this opens a driver.
 import { builtin } from '../runtime/builtins.js';
 import { cacheMaxBytes } from '../runtime/settings.js';
-import { listFiles, readEntry, removeOldest, totalBytes } from './store.js';
+import { currentVolume, listEntries, readEntry, removeOldest, totalBytes } from './store.js';
 
 /**
- * @import { Identity } from './identity.js'
+ * @import { Identity } from '../vendors/index.js'
  * @import { StoredFile } from './store.js'
  *
  * @typedef {object} Description
@@ -17,9 +17,10 @@ import { listFiles, readEntry, removeOldest, totalBytes } from './store.js';
 
 /** @returns {Promise<{ entry: CacheEntry, damaged: boolean }[]>} */
 async function examine() {
+  const volume = currentVolume();
   const examined = [];
-  for (const file of (await listFiles()).entries.reverse()) {
-    const contents = await readEntry(file.key);
+  for (const file of (await listEntries(volume)).entries.reverse()) {
+    const contents = await readEntry(volume, file.key);
     if (!('reason' in contents)) {
       const [{ device, signatures }] = contents.targets;
       examined.push({
@@ -47,7 +48,7 @@ export async function verify() {
 export async function prune(maxBytes = cacheMaxBytes()) {
   const damaged = (await examine()).filter((one) => one.damaged).map(({ entry }) => entry);
   for (const { path } of damaged) await builtin('node:fs/promises').rm(path, { force: true });
-  const { removed, keptBytes } = await removeOldest(maxBytes, maxBytes);
+  const { removed, keptBytes } = await removeOldest({ ...currentVolume(), maxBytes }, maxBytes);
   return {
     removed: damaged.length + removed.length,
     removedBytes: totalBytes([...damaged, ...removed]),

@@ -3,13 +3,15 @@ import { builtin } from '../runtime/builtins.js';
 import { CLError } from '../runtime/errors.js';
 import { codeOf, writeAtomically } from '../runtime/files.js';
 import { cacheDir, cacheMaxBytes } from '../runtime/settings.js';
-import { FORMAT_VERSION, invalidFile, readSealed, seal } from './format.js';
+import { realTime } from '../runtime/tasks.js';
+import { FORMAT_VERSION, invalidFile, readSealedBytes, seal, unseal } from './format.js';
 
 const fs = builtin('node:fs/promises');
 const { join } = builtin('node:path');
 
 /**
  * @import { Contents } from './format.js'
+ * @typedef {{ folder: string, maxBytes: number }} Volume
  * @typedef {{ key: string, path: string, byteLength: number, lastUsed: Date }} StoredFile
  * @typedef {{ reason: 'absent' | 'damaged' | 'unreadable', detail?: string }} Miss
  */
@@ -21,21 +23,22 @@ const RECOUNT_AFTER_MS = 60_000;
 // Pruning a little further than needed spares the next saves a scan.
 const PRUNE_TO = 0.9;
 
-function folder() {
+/** @returns {Volume} */
+export function currentVolume() {
   const root = cacheDir();
   if (!root)
     throw new TypeError('There is no cache: set NODE_OPENCL_CACHE_DIR, or configure({ cacheDir })');
-  return join(root, `opencl-napi-v${FORMAT_VERSION}`);
+  return { folder: join(root, `opencl-napi-v${FORMAT_VERSION}`), maxBytes: cacheMaxBytes() };
 }
 
-/** @param {string} key */
-const pathOf = (key) => join(folder(), `${key}.clprogram`);
+/** @param {Volume} volume @param {string} key */
+const pathOf = ({ folder }, key) => join(folder, `${key}.clprogram`);
 
-/** @param {string} key @returns {Promise<Contents | Miss>} */
-export async function readEntry(key) {
-  const path = pathOf(key);
+/** @param {Volume} volume @param {string} key @returns {Promise<Contents | Miss>} */
+export async function readEntry(volume, key) {
+  const path = pathOf(volume, key);
   try {
-    const contents = await readSealed(path);
+    const contents = await unseal(await readSealedBytes(path), path);
     if (contents.key !== key) throw invalidFile(path, 'holds another entry');
     return contents;
   } catch (error) {
@@ -49,22 +52,35 @@ export async function readEntry(key) {
 
 /**
  * On a read-only volume this fails, and nothing is pruned there anyway.
- * @param {string} key
+ * @param {Volume} volume @param {string} key
  */
-export function markUsed(key) {
-  const now = new Date();
-  fs.utimes(pathOf(key), now, now).catch(() => {});
+export function markUsed(volume, key) {
+  const now = realTime() / 1000;
+  fs.utimes(pathOf(volume, key), now, now).catch(() => {});
 }
 
-/** Throws if no entry could be written, before the long work of making one. */
-export async function checkWritable() {
-  await fs.mkdir(folder(), { recursive: true });
-  await fs.access(folder(), fs.constants.W_OK);
+/**
+ * Throws if no entry could be written, before the long work of making one.
+ * @param {Volume} volume
+ */
+export async function checkWritable({ folder }) {
+  await fs.mkdir(folder, { recursive: true });
+  await fs.access(folder, fs.constants.W_OK);
 }
 
-/** The files that the cache wrote, least recently used first. */
-export async function listFiles() {
-  const names = await fs.readdir(folder()).catch((error) => {
+/** @param {Volume} volume */
+export const isWritable = ({ folder }) =>
+  fs.access(folder, fs.constants.W_OK).then(
+    () => true,
+    () => false,
+  );
+
+/**
+ * The files that the cache wrote, least recently used first.
+ * @param {Volume} volume @param {(key: string) => boolean} [isWanted]
+ */
+export async function listEntries({ folder }, isWanted = () => true) {
+  const names = await fs.readdir(folder).catch((error) => {
     if (codeOf(error) !== 'ENOENT') throw error;
     return [];
   });
@@ -72,9 +88,9 @@ export async function listFiles() {
   const found = { entries: [], temporaries: [] };
   for (const name of names) {
     const [, key, temporary] = ENTRY_NAME.exec(name) ?? [];
-    const path = join(folder(), name);
+    const path = join(folder, name);
     // Another process may remove it at any time.
-    const status = key ? await fs.lstat(path).catch(() => undefined) : undefined;
+    const status = key && isWanted(key) ? await fs.lstat(path).catch(() => undefined) : undefined;
     if (!status?.isFile()) continue;
     (temporary ? found.temporaries : found.entries).push({
       key,
@@ -91,13 +107,14 @@ export async function listFiles() {
 export const totalBytes = (files) => files.reduce((sum, { byteLength }) => sum + byteLength, 0);
 
 /**
- * @param {number} maxBytes Above this, entries go until `goal` is reached.
- * @param {number} goal
+ * Above the volume's size, entries go until `goal` is reached.
+ * @param {Volume} volume @param {number} goal
  */
-export async function removeOldest(maxBytes, goal) {
-  const { entries, temporaries } = await listFiles();
+export async function removeOldest(volume, goal) {
+  const { maxBytes } = volume;
+  const { entries, temporaries } = await listEntries(volume);
   const removed = temporaries.filter(
-    ({ lastUsed }) => Date.now() - lastUsed.getTime() > ABANDONED_AFTER_MS,
+    ({ lastUsed }) => realTime() - lastUsed.getTime() > ABANDONED_AFTER_MS,
   );
   let keptBytes = totalBytes(entries);
   for (const [index, entry] of keptBytes > maxBytes ? entries.entries() : []) {
@@ -110,16 +127,29 @@ export async function removeOldest(maxBytes, goal) {
   return { removed, keptBytes };
 }
 
-const estimate = { bytes: Infinity, countedAt: 0 };
-
-/** @param {Contents & { key: string }} contents */
-export async function writeEntry(contents) {
+/**
+ * Gives its size, for `keepToSize`.
+ * @param {Volume} volume @param {Contents} contents
+ */
+export async function writeEntry(volume, contents) {
   const bytes = await seal(contents);
-  await fs.mkdir(folder(), { recursive: true });
-  await writeAtomically(pathOf(contents.key), bytes);
-  estimate.bytes += bytes.length;
-  if (estimate.bytes > cacheMaxBytes() || Date.now() - estimate.countedAt > RECOUNT_AFTER_MS) {
-    estimate.bytes = (await removeOldest(cacheMaxBytes(), cacheMaxBytes() * PRUNE_TO)).keptBytes;
-    estimate.countedAt = Date.now();
-  }
+  await fs.mkdir(volume.folder, { recursive: true });
+  await writeAtomically(pathOf(volume, String(contents.key)), bytes);
+  return bytes.length;
+}
+
+/** @type {Map<string, { bytes: number, countedAt: number }>} */
+const estimates = new Map();
+
+/** @param {Volume} volume @param {number} addedBytes */
+export async function keepToSize(volume, addedBytes) {
+  const estimate = estimates.get(volume.folder) ?? { bytes: 0, countedAt: -Infinity };
+  estimates.set(volume.folder, estimate);
+  estimate.bytes += addedBytes;
+  if (estimate.bytes <= volume.maxBytes && realTime() - estimate.countedAt < RECOUNT_AFTER_MS)
+    return;
+  // Set first, so that saves which come together share one count.
+  Object.assign(estimate, { bytes: 0, countedAt: realTime() });
+  const { keptBytes } = await removeOldest(volume, volume.maxBytes * PRUNE_TO);
+  estimate.bytes += keptBytes;
 }

@@ -1,13 +1,15 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { existsSync, readFileSync } from 'node:fs';
 import { cache } from '../cache/index.js';
-import { identityOf, isSameDevice } from '../cache/identity.js';
+import { isSameDevice } from '../cache/key.js';
 import { saveProgram } from '../cache/program-file.js';
 import { createContext } from '../create-context.js';
 import { chooseDevice, devices, prepareDrivers } from '../drivers.js';
+import { forBuilds } from '../objects/device.js';
 import { exportProgram } from '../objects/program.js';
 import { cacheDir, configure } from '../runtime/settings.js';
 import { startsLikeSealed } from '../runtime/files.js';
+import { VENDORS } from '../vendors/index.js';
 import { counted, UsageError } from './command.js';
 import { withProgress } from './progress.js';
 
@@ -27,7 +29,9 @@ function chooseDevices(values) {
   );
   const kinds = usable.filter(
     (device, at) =>
-      usable.findIndex((other) => isSameDevice(identityOf(device), identityOf(other))) === at,
+      usable.findIndex((other) =>
+        isSameDevice(forBuilds(device).identity, forBuilds(other).identity),
+      ) === at,
   );
   return kinds.length > 0 ? kinds : [best];
 }
@@ -43,21 +47,17 @@ function buildOptions({ options, define = [], include }) {
 }
 
 /**
- * PoCL compiles for each local size, and puts those that it is told of into the binary.
+ * Some drivers compile for each local size, and put those that they are told of into the binary.
  * @param {string[]} sizes
  */
 function specializeFor(sizes) {
-  const variants = sizes.flatMap((size) => {
-    if (!/^[1-9]\d*(,[1-9]\d*){0,2}$/.test(size)) {
-      throw new UsageError(
-        `Expected a size such as 64 or 16,16 for --local but received '${size}'`,
-      );
-    }
-    const name = [...size.split(','), 1, 1].slice(0, 3).join('-');
-    // In the other order, PoCL takes the first to cover the second.
-    return [`${name}-goffs0-smallgrid`, `${name}-goffs0`];
-  });
-  if (variants.length > 0) process.env.POCL_BINARY_SPECIALIZE_WG ??= variants.join(',');
+  const wrong = sizes.find((size) => !/^[1-9]\d*(,[1-9]\d*){0,2}$/.test(size));
+  if (wrong !== undefined)
+    throw new UsageError(`Expected a size such as 64 or 16,16 for --local but received '${wrong}'`);
+  for (const { slowExport } of sizes.length > 0 ? VENDORS : []) {
+    const shapes = sizes.flatMap((size) => slowExport?.shapesOf(size.split(',').map(Number)) ?? []);
+    Object.assign(process.env, slowExport?.variablesFor(shapes));
+  }
 }
 
 /** @param {string[]} sizes @param {{ maxWorkGroupSize: number }[]} chosen */

@@ -17,7 +17,7 @@ import { LocalMemory, TypedValue, valueTypeNamed, writeValue } from '../runtime/
 import { QueueState } from './enqueue.js';
 
 /**
- * @import { Parameter } from '../build/signatures.js'
+ * @import { Parameter } from '../compile/signatures.js'
  * @import { Scalar } from '../runtime/element-types.js'
  * @import { State } from '../runtime/resource.js'
  * @import { ValueType } from '../runtime/values.js'

@@ -1,15 +1,6 @@
-import {
-  binaryInput,
-  builtInInput,
-  checkLinkInputs,
-  ilInput,
-  link,
-  sourceInput,
-} from '../build/inputs.js';
-import { checkRequest, checkSource, COMPILER_OPTIONS, readSource } from '../build/request.js';
-import { checkSignatures } from '../build/signatures.js';
-import { buildSource } from '../build/source-build.js';
-import { builtin } from '../runtime/builtins.js';
+import { binaryInput, builtInInput, ilInput, link, sourceInput } from '../compile/inputs.js';
+import { checkRequest, COMPILER_OPTIONS, readSource, sourceOf } from '../compile/request.js';
+import { checkSignatures } from '../compile/signatures.js';
 import {
   checkBytes,
   checkFlag,
@@ -23,22 +14,23 @@ import { native } from '../runtime/native.js';
 import { Resource, State, stateOf } from '../runtime/resource.js';
 import { cacheDir } from '../runtime/settings.js';
 import { createBuffer, createSVMBuffer } from './buffer.js';
-import { DeviceState, rootOf } from './device.js';
+import { DeviceState, forBuilds, rootOf } from './device.js';
 import { createUserEvent } from './event.js';
 import { createFromGL } from './gl.js';
 import { createHostArray } from './host-array.js';
 import { createImage, imageFormats } from './image.js';
 import { createPipe } from './pipe.js';
-import { createProgram } from './program.js';
+import { checkLinkInputs, createProgram } from './program.js';
 import { createQueue } from './queue.js';
 import { createSampler } from './sampler.js';
 
 /**
- * @import { LinkOptions } from '../build/inputs.js'
- * @import { CompilerOptions } from '../build/request.js'
- * @import { Signatures } from '../build/signatures.js'
+ * @import { Input, LinkOptions } from '../compile/inputs.js'
+ * @import { CompilerOptions, Source } from '../compile/request.js'
+ * @import { Signatures } from '../compile/signatures.js'
  * @import { Bytes } from '../runtime/checks.js'
  * @import { ArrayType, TypedArray } from '../runtime/element-types.js'
+ * @import { BuildDevice } from '../vendors/index.js'
  * @import { Buffer, BufferOptions, Shape, SVMBuffer, SVMOptions } from './buffer.js'
  * @import { Device } from './device.js'
  * @import { UserEvent } from './event.js'
@@ -46,7 +38,7 @@ import { createSampler } from './sampler.js';
  * @import { ChannelType, Image, ImageOptions, ImageShape } from './image.js'
  * @import { Access } from './memory.js'
  * @import { Pipe, PipeOptions } from './pipe.js'
- * @import { Input, Program } from './program.js'
+ * @import { Program } from './program.js'
  * @import { CommandQueue, QueueOptions } from './queue.js'
  * @import { Sampler, SamplerOptions } from './sampler.js'
  *
@@ -110,42 +102,28 @@ function holding(context, work) {
 
 /**
  * @param {Context} context @param {CachedBuildOptions | undefined} options
- * @param {() => { file?: string, source: string | Promise<string> }} read
+ * @param {() => Source | Promise<Source>} read
  */
 function build(context, options, read) {
   return holding(context, async (handle, devices) => {
     const given = checkOptions(options, [...COMPILER_OPTIONS, 'cache']);
     const useCache = checkFlag(given.cache ?? true, 'cache') && cacheDir() !== null;
     const request = checkRequest(given);
-    const { file, source: reading } = read();
-    const source = await reading;
-    const { basename, dirname } = builtin('node:path');
-    if (file) request.includeDirs = [...new Set([dirname(file), ...request.includeDirs])];
-    const order = {
-      context: handle,
-      devices,
-      request,
-      source,
-      fileName: file ? basename(file) : 'source',
-    };
-
-    const input = sourceInput(devices, source, order.fileName);
+    const source = await read();
+    const order = { context: handle, devices: devices.map(forBuilds), request, source };
+    const result = useCache
+      ? await (await import('../cache/cached-build.js')).buildThroughCache(order, context)
+      : await (await import('../compile/source-build.js')).buildSource(order);
+    const input = sourceInput(order.devices, source);
     const { program, state } = createProgram(context, handle, devices, input);
-    try {
-      if (useCache)
-        await (await import('../cache/cached-build.js')).buildThroughCache(program, state, order);
-      else state.accept(program, { ...(await buildSource(order)).built, flags: request.flags });
-      return program;
-    } catch (error) {
-      program.release();
-      throw error;
-    }
+    return state.accept(program, result);
   });
 }
 
 /**
  * @param {Context} context @param {Device | readonly Device[] | undefined} wanted
- * @param {(devices: readonly Device[]) => Input} makeInput @param {Signatures} [signatures]
+ * @param {(devices: readonly BuildDevice[], chosen: readonly Device[]) => Input} makeInput
+ * @param {Signatures} [signatures]
  */
 function unbuilt(context, wanted, makeInput, signatures) {
   const state = stateOf(context, ContextState);
@@ -154,7 +132,7 @@ function unbuilt(context, wanted, makeInput, signatures) {
     context,
     state.handle,
     devices,
-    makeInput(devices),
+    makeInput(devices.map(forBuilds), devices),
     checkSignatures(signatures),
   ).program;
 }
@@ -202,7 +180,7 @@ export class Context extends Resource {
    * @param {string} source @param {CachedBuildOptions} [options] @returns {Promise<Program>}
    */
   build(source, options) {
-    return build(this, options, () => ({ source: checkSource(source) }));
+    return build(this, options, () => sourceOf(source));
   }
 
   /**
@@ -210,10 +188,7 @@ export class Context extends Resource {
    * @param {string | URL} path @param {CachedBuildOptions} [options] @returns {Promise<Program>}
    */
   buildFile(path, options) {
-    return build(this, options, () => {
-      const file = checkPath(path, 'path');
-      return { file, source: readSource(file) };
-    });
+    return build(this, options, () => readSource(checkPath(path, 'path')));
   }
 
   /**
@@ -223,7 +198,7 @@ export class Context extends Resource {
    */
   createProgram(source, options) {
     const { devices } = checkOptions(options, ['devices']);
-    return unbuilt(this, devices, (chosen) => sourceInput(chosen, checkSource(source)));
+    return unbuilt(this, devices, (chosen) => sourceInput(chosen, sourceOf(source)));
   }
 
   /**
@@ -254,7 +229,14 @@ export class Context extends Resource {
    */
   createProgramWithBuiltInKernels(names, options) {
     const { devices, signatures } = checkOptions(options, ['devices', 'signatures']);
-    return unbuilt(this, devices, (chosen) => builtInInput(chosen, names), signatures);
+    /** @param {readonly BuildDevice[]} targets @param {readonly Device[]} chosen */
+    const makeInput = (targets, chosen) =>
+      builtInInput(
+        targets,
+        names,
+        chosen.map((device) => rootOf(device).builtInKernels ?? new Set()),
+      );
+    return unbuilt(this, devices, makeInput, signatures);
   }
 
   /**
@@ -267,7 +249,11 @@ export class Context extends Resource {
       const inputs = checkLinkInputs(programs);
       if (inputs.some(({ context }) => context !== this))
         throw new TypeError('The Program belongs to another context');
-      const result = await link(handle, inputs, options);
+      const result = await link(
+        handle,
+        inputs.map((one) => ({ ...one, devices: one.devices.map(forBuilds) })),
+        options,
+      );
       const [{ devices, input }] = inputs;
       const signatures = new Map(inputs.flatMap((one) => [...one.signatures]));
       const { program, state } = createProgram(
@@ -289,7 +275,12 @@ export class Context extends Resource {
   loadProgram(file) {
     return holding(this, async (handle, devices) => {
       const given = isBytes(file) ? checkBytes(file, 'file').slice() : checkPath(file, 'path');
-      return (await import('../cache/program-file.js')).loadProgram(this, handle, devices, given);
+      const { loadProgram } = await import('../cache/program-file.js');
+      const loaded = await loadProgram(handle, devices.map(forBuilds), given);
+      const fitting = devices.filter((device) => loaded.devices.includes(forBuilds(device)));
+      const { input, signatures, result } = loaded;
+      const { program, state } = createProgram(this, handle, fitting, input, signatures);
+      return result ? state.accept(program, result) : program;
     });
   }
 

@@ -1,16 +1,20 @@
 import { checkChoice, checkOptions, checkSize, typeError } from '../runtime/checks.js';
-import { ifKnown } from '../runtime/info.js';
 import { native, words } from '../runtime/native.js';
 import { peekState, State, stateOf } from '../runtime/resource.js';
+import { vendorOf } from '../vendors/index.js';
 import { AFFINITY_DOMAINS, DeviceInfo, PARTITION_SCHEMES } from './device-info.js';
 
 /**
+ * @import { BuildDevice } from '../vendors/index.js'
  * @import { Platform } from './platform.js'
  * @typedef {{ equally: number } | { counts: number[] } |
  *   { affinity: keyof typeof AFFINITY_DOMAINS }} Partition
  */
 
 export class DeviceState extends State {
+  /** @type {BuildDevice | undefined} */
+  forBuilds = undefined;
+
   /** @param {number} handle @param {Platform} platform @param {Device | null} parent */
   constructor(handle, platform, parent) {
     super('Device', handle);
@@ -100,11 +104,18 @@ export function rootOf(device) {
   return parent ? rootOf(parent) : device;
 }
 
-/**
- * Whether the device can take an entry point of src/runtime/entries.h.
- * @param {Device} device
- * @param {string} name
- */
-export function supports(device, name) {
-  return ifKnown(() => (native.require(deviceHandle(device), name), true)) ?? false;
+/** @param {Device} device @returns {BuildDevice} */
+export function forBuilds(device) {
+  const state = /** @type {DeviceState} */ (peekState(device));
+  if (state.forBuilds) return state.forBuilds;
+  const root = rootOf(device);
+  const { name, vendor, version, driverVersion } = root;
+  const { name: platform, version: platformVersion } = root.platform;
+  return (state.forBuilds = {
+    handle: state.handle,
+    identity: { platform, platformVersion, name, vendor, version, driverVersion },
+    extensions: [...root.extensions],
+    isHost: root.type === 'cpu' && Boolean(root.hostUnifiedMemory),
+    vendor: vendorOf(platform),
+  });
 }

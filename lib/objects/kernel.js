@@ -1,11 +1,11 @@
 import { checkOptions, checkSize, checkSizes } from '../runtime/checks.js';
-import { ifKnown, number, queryBytes, sizes, text } from '../runtime/info.js';
-import { optionalInfo, Resource, State, stateOf } from '../runtime/resource.js';
+import { ifKnown, number, queryBytes, sizes } from '../runtime/info.js';
+import { Resource, State, stateOf } from '../runtime/resource.js';
 import { native } from '../runtime/native.js';
 import { deviceHandle, DeviceState } from './device.js';
 
 /**
- * @import { Parameter } from '../build/signatures.js'
+ * @import { Parameter } from '../compile/signatures.js'
  * @import { Binder } from '../commands/arguments.js'
  * @import { Sizes } from '../commands/places.js'
  * @import { Context } from './context.js'
@@ -17,8 +17,8 @@ export class KernelState extends State {
   /** @type {Binder[] | undefined} */
   binders = undefined;
   /**
-   * Tells the cache that the driver may have compiled something.
-   * @type {(() => void) | undefined}
+   * Tells the cache when a launch has asked for code of its own.
+   * @type {import('../compile/native-build.js').Result['afterLaunch']}
    */
   afterLaunch = undefined;
 
@@ -26,15 +26,16 @@ export class KernelState extends State {
    * @param {number} handle
    * @param {Program} program
    * @param {string} name
-   * @param {readonly Parameter[] | null} parameters
+   * @param {{ parameters: readonly Parameter[] | null, attributes?: string }} description
    */
-  constructor(handle, program, name, parameters) {
+  constructor(handle, program, name, { parameters, attributes }) {
     super('Kernel', handle);
     this.program = program;
     this.context = program.context;
     this.devices = program.devices;
     this.name = name;
     this.parameters = parameters;
+    this.attributes = attributes;
     this.parameterCount = number(queryBytes(handle, 0x1191));
   }
 
@@ -76,7 +77,7 @@ export class Kernel extends Resource {
   }
 
   get attributes() {
-    return optionalInfo(this, 0x1195, text);
+    return stateOf(this, KernelState).attributes;
   }
 
   /**

@@ -1,36 +1,27 @@
-import { combineLogs } from '../build/native-build.js';
-import { COMPILER_OPTIONS } from '../build/request.js';
-import { mapKernels, readParameters, withSizes } from '../build/signatures.js';
-import { checkOptions, checkPath, checkSize, checkText } from '../runtime/checks.js';
+import { combineLogs, exportBinaries } from '../compile/native-build.js';
+import { COMPILER_OPTIONS } from '../compile/request.js';
+import { describeKernel, describeKernels } from '../compile/signatures.js';
+import {
+  checkOptions,
+  checkPath,
+  checkSize,
+  checkText,
+  listOf,
+  rangeError,
+} from '../runtime/checks.js';
 import { CLError, driverError, releasedError, Status, withCallerStack } from '../runtime/errors.js';
 import { flag, ifKnown, number, oneOf, queryBytes } from '../runtime/info.js';
 import { native, words } from '../runtime/native.js';
 import { Resource, State, stateOf } from '../runtime/resource.js';
-import { finishOf } from '../runtime/tasks.js';
-import { deviceHandle, DeviceState } from './device.js';
+import { deviceHandle, DeviceState, forBuilds } from './device.js';
 import { Kernel, KernelState } from './kernel.js';
 
 /**
- * @import { Built } from '../build/native-build.js'
- * @import { CompilerOptions } from '../build/request.js'
- * @import { Parameter } from '../build/signatures.js'
- * @import { TypedValue } from '../runtime/values.js'
+ * @import { BuildOptions, CompileOptions, Input } from '../compile/inputs.js'
+ * @import { Result } from '../compile/native-build.js'
+ * @import { Parameter } from '../compile/signatures.js'
  * @import { Context } from './context.js'
  * @import { Device } from './device.js'
- *
- * @typedef {'source' | 'cache' | 'binary' | 'il' | 'built-in'} Origin
- * @typedef {CompilerOptions & { specialization?: Record<number, TypedValue | boolean> }}
- *   BuildOptions
- * @typedef {BuildOptions & { headers?: Record<string, string> }} CompileOptions
- * @typedef {Built & { flags: readonly string[] }} Result
- *
- * @typedef {object} Input What a program is made from: see build/inputs.js.
- * @property {Origin} origin
- * @property {string} [source]
- * @property {Uint8Array} [il]
- * @property {Uint8Array[]} [binaries]
- * @property {(context: number, options: BuildOptions) => Promise<Result>} [build]
- * @property {(context: number, options: CompileOptions) => Promise<Result>} [compile]
  */
 
 const BUILD_OPTIONS = [...COMPILER_OPTIONS, 'specialization'];
@@ -41,23 +32,15 @@ export class ProgramState extends State {
   buildStatus = 'none';
   /** @type {string[]} */
   logs = [];
-  /** @type {string[]} */
-  kernelNames = [];
-  /** @type {readonly string[]} */
-  flags = [];
+  /** Of the last build. @type {Result} */
+  result = { handle: 0, logs: [], kernelNames: [], flags: [] };
   /** @type {Map<string, Kernel>} */
   kernels = new Map();
   /**
-   * For what the driver does not say: sizes, and on some drivers all argument info.
+   * The caller's, for a driver that has no argument info.
    * @type {Map<string, readonly Parameter[]>}
    */
   signatures = new Map();
-  /** @type {Built['valueSizes']} */
-  valueSizes = undefined;
-  /** What appeared in the driver's own cache during the build. @type {string[]} */
-  newDriverFiles = [];
-  /** @type {(() => void) | undefined} */
-  afterLaunch = undefined;
 
   /**
    * @param {Context} context
@@ -94,24 +77,16 @@ export class ProgramState extends State {
    * @param {Program} program
    * @param {Result} result
    */
-  accept(program, { handle, logs, kernelNames, flags, newDriverFiles, valueSizes }) {
+  accept(program, result) {
+    const { handle, logs } = result;
     if (this.released) {
       native.release(handle);
       throw releasedError('Program');
     }
     native.adopt(handle, program);
     native.release(this.handle);
-    Object.assign(this, {
-      handle,
-      logs,
-      kernelNames,
-      flags,
-      newDriverFiles,
-      valueSizes,
-      buildStatus: 'success',
-    });
+    Object.assign(this, { handle, logs, result, buildStatus: 'success' });
     this.kernels.clear();
-    this.afterLaunch = undefined;
     return program;
   }
 
@@ -124,30 +99,6 @@ export class ProgramState extends State {
     throw driverError(Status.INVALID_PROGRAM_EXECUTABLE, routine, {
       detail: 'the program is not built. Build it first, with `await program.build()`',
     });
-  }
-
-  /** @param {string} name @param {number} kernel A handle. */
-  parametersOf(name, kernel) {
-    const stated = this.signatures.get(name);
-    const count = number(queryBytes(kernel, 0x1191));
-    if (stated && stated.length !== count) {
-      throw new TypeError(
-        `Expected ${count} parameters in signatures.${name} but received ${stated.length}`,
-      );
-    }
-    const parameters = readParameters(kernel) ?? stated;
-    if (!parameters) return null;
-    return withSizes(
-      parameters,
-      ({ type }, index) => this.valueSizes?.get(type) ?? stated?.[index].byteLength,
-    );
-  }
-
-  /** All that a sealed file says of the program, except its binaries. */
-  describe() {
-    const { devices, logs, flags, newDriverFiles } = this;
-    const signatures = mapKernels(this, (kernel, name) => this.parametersOf(name, kernel));
-    return { devices, logs, flags, newDriverFiles, signatures };
   }
 }
 
@@ -207,7 +158,8 @@ export class Program extends Resource {
   }
 
   get origin() {
-    return stateOf(this, ProgramState).input.origin;
+    const { input, result } = stateOf(this, ProgramState);
+    return result.isFromCache ? 'cache' : input.origin;
   }
 
   get source() {
@@ -219,7 +171,7 @@ export class Program extends Resource {
   }
 
   get kernelNames() {
-    return [...stateOf(this, ProgramState).kernelNames];
+    return [...stateOf(this, ProgramState).result.kernelNames];
   }
 
   get buildStatus() {
@@ -227,12 +179,12 @@ export class Program extends Resource {
   }
 
   get buildOptions() {
-    return stateOf(this, ProgramState).flags.join(' ');
+    return stateOf(this, ProgramState).result.flags.join(' ');
   }
 
   get buildLog() {
     const { devices, logs } = stateOf(this, ProgramState);
-    return combineLogs(devices, logs);
+    return combineLogs(devices.map(forBuilds), logs);
   }
 
   /** One for each of `devices`. */
@@ -242,7 +194,7 @@ export class Program extends Resource {
   }
 
   get binaryType() {
-    if (stateOf(this, ProgramState).kernelNames.length > 0) return 'executable';
+    if (stateOf(this, ProgramState).result.kernelNames.length > 0) return 'executable';
     return (
       builtInfo(this, 0x1184, oneOf(BINARY_TYPES), true) ??
       (this.buildStatus === 'success' ? 'executable' : 'none')
@@ -293,11 +245,11 @@ export class Program extends Resource {
     const known = state.kernels.get(name);
     if (known && !known.released) return known;
 
-    const index = state.kernelNames.indexOf(checkText(name, 'name'));
+    const index = state.result.kernelNames.indexOf(checkText(name, 'name'));
     const program = state.built('clCreateKernel');
     if (index < 0) {
       const linked = this.binaryType === 'executable';
-      const names = state.kernelNames.join(', ') || 'none';
+      const names = state.result.kernelNames.join(', ') || 'none';
       throw driverError(
         linked ? Status.INVALID_KERNEL_NAME : Status.INVALID_PROGRAM_EXECUTABLE,
         'clCreateKernel',
@@ -310,8 +262,9 @@ export class Program extends Resource {
     }
     const handle = native.createKernel(words(program, index));
     try {
-      const kernelState = new KernelState(handle, this, name, state.parametersOf(name, handle));
-      kernelState.afterLaunch = state.afterLaunch;
+      const description = describeKernel(state.result, handle, name, state.signatures.get(name));
+      const kernelState = new KernelState(handle, this, name, description);
+      kernelState.afterLaunch = state.result.afterLaunch;
       const kernel = new Kernel(kernelState);
       state.kernels.set(name, kernel);
       return kernel;
@@ -328,9 +281,12 @@ export class Program extends Resource {
   getBinaries() {
     return withCallerStack(async () => {
       const state = stateOf(this, ProgramState);
-      const { binaries } = state.input;
-      if (binaries && !state.handle) return binaries.map((bytes) => bytes.slice().buffer);
-      return finishOf(native.exportBinaries(state.built('clGetProgramInfo')));
+      const { handle, input, result } = state;
+      const known = handle ? result.stored?.map(({ binary }) => binary) : input.binaries;
+      const binaries =
+        known?.map((bytes) => new Uint8Array(bytes)) ??
+        (await exportBinaries(state.built('clGetProgramInfo')));
+      return binaries.map(({ buffer }) => buffer);
     });
   }
 
@@ -371,6 +327,26 @@ export function createProgram(context, contextHandle, devices, input, signatures
 export async function exportProgram(program) {
   const state = stateOf(program, ProgramState);
   state.built('clGetProgramInfo');
-  const description = { ...state.describe(), linked: program.binaryType === 'executable' };
-  return { ...description, binaries: await program.getBinaries() };
+  const { result, devices, signatures } = state;
+  return {
+    ...{ devices: devices.map(forBuilds), result, linked: program.binaryType === 'executable' },
+    description: describeKernels(result, signatures),
+    binaries: result.stored ? [] : await exportBinaries(result.handle),
+  };
+}
+
+/** @param {readonly Program[]} programs */
+export function checkLinkInputs(programs) {
+  const inputs = listOf(programs).map((program) => stateOf(program, ProgramState, 'programs'));
+  if (inputs.length === 0) throw rangeError('at least one Program', 'programs', programs);
+  if (
+    inputs.some(({ handle, input, result }) =>
+      handle ? result.kernelNames.length > 0 : !input.binaries,
+    )
+  ) {
+    throw new TypeError(
+      'Only compiled programs, libraries and their binaries can be linked. Call compile() first',
+    );
+  }
+  return inputs;
 }

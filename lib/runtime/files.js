@@ -24,11 +24,64 @@ export async function writeAtomically(path, bytes, { flush } = { flush: true }) 
 /** @param {unknown} error */
 export const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).code ?? '';
 
-export const SEALED_MAGIC = Buffer.from('\x89OCLNAPI', 'latin1');
+/**
+ * The paths under a folder, with forward slashes. A folder that has gone is empty.
+ * @param {string} folder
+ */
+export async function listFiles(folder) {
+  const names = await builtin('node:fs/promises')
+    .readdir(folder, { recursive: true })
+    .catch(() => []);
+  return names.map((name) => name.replaceAll('\\', '/'));
+}
+
+/**
+ * Those that can still be read.
+ * @param {string} folder @param {string[]} names
+ */
+export async function readFiles(folder, names) {
+  const files = [];
+  for (const name of names) {
+    const bytes = await builtin('node:fs/promises')
+      .readFile(`${folder}/${name}`)
+      .catch(() => undefined);
+    if (bytes) files.push({ name, bytes });
+  }
+  return files;
+}
+
+/**
+ * Writes files into the scratch folder, where a name decides the content. So each is written once.
+ * @param {string} folder @param {{ name: string, bytes: Uint8Array }[]} files
+ */
+export async function restoreFiles(folder, files) {
+  const { existsSync, promises } = builtin('node:fs');
+  for (const { name, bytes } of files) {
+    const path = `${folder}/${name}`;
+    if (existsSync(path)) continue;
+    await promises.mkdir(builtin('node:path').dirname(path), { recursive: true, mode: 0o700 });
+    // The folder goes with the process, so nothing needs to reach the disk.
+    await writeAtomically(path, bytes, { flush: false });
+  }
+}
+
+/** @param {string | Uint8Array} content */
+export const digestOf = (content) => builtin('node:crypto').hash('sha256', content);
+
+/**
+ * The same memory, with a Buffer's methods.
+ * @param {Uint8Array} bytes
+ */
+export const bufferOf = (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
 /**
  * Also true of a start that is cut short.
- * @param {Uint8Array} bytes
+ * @param {Uint8Array} bytes @param {Buffer} magic
  */
-export const startsLikeSealed = (bytes) =>
-  SEALED_MAGIC.subarray(0, bytes.length).equals(bytes.subarray(0, SEALED_MAGIC.length));
+export const startsLike = (bytes, magic) =>
+  magic.subarray(0, bytes.length).equals(bytes.subarray(0, magic.length));
+
+export const SEALED_MAGIC = Buffer.from('\x89OCLNAPI', 'latin1');
+
+/** @param {Uint8Array} bytes */
+export const startsLikeSealed = (bytes) => startsLike(bytes, SEALED_MAGIC);

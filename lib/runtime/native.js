@@ -4,7 +4,6 @@ import { builtin } from './builtins.js';
 /**
  * @typedef {Float64Array} Words Each method's layout is given above it in src/.
  * @typedef {{ status: number, routine: string, value?: any }} Outcome
- * @typedef {{ folder: string, variables: string }} Scratch
  *
  * @typedef {object} Addon
  * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
@@ -17,9 +16,18 @@ import { builtin } from './builtins.js';
  * @property {(handle: number) => Outcome} result
  * @property {(pending: boolean) => boolean} sleep
  * @property {(words: Words) => ArrayBuffer} info
- * @property {(name: string) => number | undefined} tryTurn
- * @property {() => Scratch | undefined} getScratch
- * @property {(folder: string, variables: string) => Scratch} claimScratch
+ * @property {() => ArrayBuffer} environment
+ * @property {(names: string) => void} redirectVariables
+ * @property {() => { redirected: string, environment: ArrayBuffer } | undefined} variablesAtLoad
+ * @property {(command: Uint8Array, environment: Uint8Array) => void} setSaver
+ * @property {(name: string, request: Uint8Array) => boolean} requestOfSaver
+ * @property {() => boolean} saverIsRunning
+ * @property {() => boolean} savesAreDue
+ * @property {() => void} skipExitWait
+ * @property {() => number} pause
+ * @property {(words: Words, parts: Uint8Array) => void} lookAfterFunctions
+ * @property {(folder: string) => string | undefined} claimScratch
+ * @property {(path: string) => void} holdFolder
  * @property {(path: string) => boolean} folderIsHeld
  * @property {(path: string) => boolean} folderAllowsCode
  * @property {(library: string) => number} startLoading
@@ -100,6 +108,18 @@ export function words(...numbers) {
   const start = used;
   for (const number of numbers) pool[used++] = number;
   return pool.subarray(start, used);
+}
+
+/**
+ * The words and bytes that src/runtime/parts.c reads.
+ * @param {readonly (string | Uint8Array)[]} given
+ */
+export function packParts(given) {
+  const parts = given.map((part) => (typeof part === 'string' ? Buffer.from(part) : part));
+  return {
+    sizes: [parts.length, ...parts.map((part) => part.length)],
+    bytes: parts.length === 1 ? parts[0] : Buffer.concat(parts),
+  };
 }
 
 /**

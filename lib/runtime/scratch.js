@@ -1,14 +1,16 @@
-// Drivers keep caches of their own, which they trust and must be able to write. Where the package
-// has a cache, or the usual place is not writable, they get a private folder that goes at exit.
+// The process's private folder, which goes at exit. It holds the headers that a compiler is given,
+// and the saver's requests. Drivers keep caches of their own, which they trust and must be able to
+// write, so where the package has a cache, or the usual place is not writable, those go here too.
 import { builtin } from './builtins.js';
 import { codeOf } from './files.js';
 import { native } from './native.js';
+import { cacheDir } from './settings.js';
+import { currentVariables, variablesAtLoad } from './variables.js';
 
 const fs = builtin('node:fs');
 const path = builtin('node:path');
 
 const PREFIX = 'opencl-napi-scratch-';
-const VARIABLES = /** @type {const} */ (['POCL_CACHE_DIR', 'CUDA_CACHE_PATH']);
 // Younger folders may be about to be claimed.
 const ABANDONED_AFTER_MS = 60_000;
 
@@ -30,30 +32,26 @@ function canWrite(folder) {
   }
 }
 
-function userCacheFolder() {
-  const { XDG_CACHE_HOME, HOME } = process.env;
-  return XDG_CACHE_HOME || (HOME === undefined ? '/tmp' : `${HOME}/.cache`);
+/** @param {import('./variables.js').Variables} variables */
+function userCacheFolder(variables) {
+  const home = variables.get('HOME');
+  return variables.get('XDG_CACHE_HOME') || (home === undefined ? '/tmp' : `${home}/.cache`);
 }
 
 /**
- * Makes a folder that only this user can enter. PoCL loads libraries from it, so a mount that
+ * Makes a folder that only this user can enter. Drivers load libraries from it, so a mount that
  * allows code comes first.
- * @param {string[]} [lastResorts]
  */
-export function makePrivateFolder(lastResorts = []) {
-  const { HOME = '' } = process.env;
-  const usual = [
-    builtin('node:os').tmpdir(),
-    '/tmp',
-    '/var/tmp',
-    userCacheFolder(),
-    HOME,
-    '/dev/shm',
-  ];
+function makePrivateFolder() {
+  const variables = currentVariables();
+  const bases = [
+    ...[builtin('node:os').tmpdir(), '/tmp', '/var/tmp', userCacheFolder(variables)],
+    ...[variables.get('HOME') ?? '', '/dev/shm', cacheDir() ?? ''],
+  ].filter((base) => path.isAbsolute(base));
   /** @param {string} base */
   const merit = (base) => Number(native.folderAllowsCode(base)) * 2 + Number(isPlainPath(base));
-  const bases = [...usual, ...lastResorts].filter((base) => path.isAbsolute(base));
-  for (const base of bases.sort((a, b) => merit(b) - merit(a))) {
+  const ranked = bases.map((base) => ({ base, rank: merit(base) })).sort((a, b) => b.rank - a.rank);
+  for (const { base } of ranked) {
     try {
       return fs.mkdtempSync(path.join(base, PREFIX));
     } catch {
@@ -80,48 +78,57 @@ async function removeAbandoned(base) {
   }
 }
 
-/**
- * A parent that was loading its drivers passes its own scratch folder down.
- * @param {string} name
- */
-const isSetByUser = (name) =>
-  process.env[name] !== undefined && !process.env[name].includes(PREFIX);
+/** Undefined if there is no place for one. */
+function claimScratch() {
+  const known = native.claimScratch('');
+  const made = known ? undefined : makePrivateFolder();
+  if (!made) return known;
+  const claimed = native.claimScratch(made);
+  // Another process may be removing the same folders, and none of it is urgent.
+  if (claimed === made) queueMicrotask(() => removeAbandoned(path.dirname(made)).catch(() => {}));
+  else fs.rmdirSync(made);
+  return claimed;
+}
+
+/** It is made at first use, and again if a cleaner has removed it. */
+export function scratchFolder() {
+  const folder = claimScratch();
+  if (folder) return folder;
+  throw new Error('No temporary folder can be written. Set TMPDIR to one that can');
+}
 
 /**
  * Decides where drivers keep their caches, unless another thread has.
  * @param {boolean} wanted Whether the package will read and write what the drivers cache.
- * @param {string | null} cacheDir
+ * @param {{ cacheVariable?: string, neededCacheFolder?: string }[]} vendors
  */
-export function prepareScratch(wanted, cacheDir) {
-  if (native.getScratch()) return;
-  const variables = VARIABLES.filter((name) => !isSetByUser(name));
-  // PoCL reports no devices if it cannot write.
-  const homeless =
-    variables.includes('POCL_CACHE_DIR') && !canWrite(`${userCacheFolder()}/pocl/kcache`);
-  const inherited = variables.some((name) => process.env[name]);
-  const needed = wanted || homeless || inherited;
-  const folder = needed ? makePrivateFolder(cacheDir ? [cacheDir] : []) : undefined;
-  if (!folder) {
-    native.claimScratch('', '');
-    return;
-  }
-  for (const name of variables) fs.mkdirSync(path.join(folder, name));
-  if (native.claimScratch(folder, variables.map((name) => `${name} `).join('')).folder === folder) {
-    // Another process may be removing the same folders, and none of it is urgent.
-    queueMicrotask(() => removeAbandoned(path.dirname(folder)).catch(() => {}));
-  } else {
-    fs.rmSync(folder, { recursive: true });
-  }
+export function redirectDriverCaches(wanted, vendors) {
+  if (variablesAtLoad()) return;
+  const variables = currentVariables();
+  // A parent that was loading its drivers passes its own scratch folder down.
+  const free = vendors.filter(
+    ({ cacheVariable }) =>
+      cacheVariable && (variables.get(cacheVariable)?.includes(PREFIX) ?? true),
+  );
+  const needsFolder = free.some(
+    ({ cacheVariable = '', neededCacheFolder }) =>
+      wanted ||
+      variables.has(cacheVariable) ||
+      (neededCacheFolder && !canWrite(`${userCacheFolder(variables)}/${neededCacheFolder}`)),
+  );
+  const folder = needsFolder && claimScratch();
+  const names = folder ? free.map(({ cacheVariable }) => cacheVariable) : [];
+  for (const name of names) fs.mkdirSync(`${folder}/${name}`, { recursive: true });
+  native.redirectVariables(names.map((name) => `${name} `).join(''));
 }
 
-export const scratchFolder = () => native.getScratch()?.folder || undefined;
-
 /**
- * The folder that a driver was given through `variable`, if any.
- * @param {string} variable
+ * A driver's cache folder, if it is in the scratch folder.
+ * @param {{ cacheVariable?: string }} vendor
  */
-export function driverFolder(variable) {
-  const scratch = native.getScratch();
-  const given = scratch?.variables.split(' ').includes(variable);
-  return scratch && given ? `${scratch.folder}/${variable}` : undefined;
+export function driverFolder({ cacheVariable }) {
+  if (!cacheVariable || !variablesAtLoad()?.redirected.includes(cacheVariable)) return undefined;
+  const folder = `${scratchFolder()}/${cacheVariable}`;
+  fs.mkdirSync(folder, { recursive: true });
+  return folder;
 }

@@ -6,12 +6,14 @@ import { moveBuffer, transfer } from './move-buffer.js';
 import { native } from './native.js';
 import { State } from './resource.js';
 
-// Not the global one, which fake timers replace.
-const { setImmediate } = builtin('node:timers');
+// Not the global ones, which fake timers replace.
+export const { setImmediate, setTimeout } = builtin('node:timers');
+export const { now: realTime } = Date;
 
 const POLL_SECONDS = 150e-6;
 // With more than this in flight, the caller is after throughput, and polling only takes a core.
 const MOST_POLLED = 8;
+const LONG_TURN_SECONDS = 8e-3;
 
 export const ignore = () => {};
 
@@ -85,8 +87,6 @@ let sleeping = false;
 let restartClock = false;
 let pollUntil = 0;
 
-export const pendingTasks = () => [...pending.values()];
-
 /** Polls for a moment, for something that may end very soon. */
 export function watch() {
   restartClock = true;
@@ -143,3 +143,15 @@ export const finishOf = (handle) => new Task(handle).promise;
  * @returns {Promise<void>}
  */
 export const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
+
+let turnBegan = 0;
+
+/** Whether work that comes in small steps has held the event loop long enough, and should wait. */
+export function turnIsLong() {
+  const now = process.uptime();
+  if (turnBegan === 0) {
+    turnBegan = now;
+    setImmediate(() => (turnBegan = 0));
+  }
+  return now - turnBegan > LONG_TURN_SECONDS;
+}

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../objects/kernel.h"
+#include "../objects/functions.h"
 #include "../objects/sampler.h"
 #include "../runtime/handles.h"
 #include "enqueue.h"
+#include "local_size.h"
 #include "methods.h"
 
 enum { MAX_ARGUMENT_COUNT = 1 << 16, MAX_VALUE_BYTES = 1 << 20 };
@@ -20,6 +21,9 @@ typedef struct {
 typedef struct {
   Command command;
   Kernel *kernel;
+  // Of the queue's device, among the program's.
+  size_t device_index;
+  uint64_t submitted_at;
   cl_uint dimensions;
   size_t global[3];
   size_t local[3];
@@ -55,10 +59,62 @@ static bool set_arguments(Launch *launch, cl_kernel kernel) {
   return command_check(&launch->command, status, "clSetKernelExecInfo");
 }
 
+static Functions *functions_for(const Launch *launch) {
+  return functions_of((Program *)launch->kernel->object.parent, launch->device_index);
+}
+
+static Shape shape_of(const Launch *launch) {
+  Shape shape = {0};
+  for (int axis = 0; axis < 3; axis++) {
+    shape.local[axis] = launch->local[axis];
+    shape.has_offset |= launch->offset[axis] != 0;
+    if (launch->global[axis] > shape.width) shape.width = launch->global[axis];
+  }
+  return shape;
+}
+
+static napi_value result_with_request(Call *call, Task *task) {
+  napi_value record = command_result(call, task);
+  record_set(call, record, "askedSaver", make_flag(call, true));
+  return record;
+}
+
+static void count_time(Command *command) {
+  const Launch *launch = (Launch *)command;
+  Shape shape = shape_of(launch);
+  if (command->task.status == CL_SUCCESS &&
+      functions_count(functions_for(launch), launch->kernel->code, &shape,
+                      os_microseconds() - launch->submitted_at)) {
+    command->task.result = result_with_request;
+  }
+}
+
+// Settles the local size and the code to run. NULL if that code could not be put in place.
+static Spares *prepare(Launch *launch) {
+  KernelCode *code = launch->kernel->code;
+  const Device *device = queue_of(&launch->command)->device;
+  if (!launch->local[0] && device->quirks & QUIRK_CODE_PER_LOCAL_SIZE) {
+    local_size_choose(device, code->limits[launch->device_index].work_group_size, launch->global,
+                      launch->local);
+  }
+  Functions *functions = functions_for(launch);
+  if (!functions) return &code->spares;
+  Shape shape = shape_of(launch);
+  bool counts = false;
+  Spares *spares = functions_prepare(functions, code, &shape, &counts);
+  if (counts) {
+    launch->submitted_at = os_microseconds();
+    launch->command.conclude = count_time;
+  }
+  return spares;
+}
+
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Launch *launch = (Launch *)command;
-  cl_int status = CL_SUCCESS;
-  cl_kernel kernel = kernel_borrow(launch->kernel, &status);
+  Spares *spares = prepare(launch);
+  cl_int status = spares ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+  if (!command_check(command, status, "Writing a kernel's code into the scratch folder")) return;
+  cl_kernel kernel = spares_borrow(spares, &status);
   if (!command_check(command, status, "clCreateKernel")) return;
   if (set_arguments(launch, kernel)) {
     bool has_offset = launch->offset[0] || launch->offset[1] || launch->offset[2];
@@ -70,7 +126,7 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   // Exec info cannot be taken back, and NVIDIA remembers an SVM argument after it is replaced.
   // Either would fail later launches once that memory is freed.
   if (launch->uses_svm) (void)cl.clReleaseKernel(kernel);
-  else kernel_give_back(launch->kernel, kernel);
+  else spares_give_back(spares, kernel);
 }
 
 static void dispose(Task *task) {
@@ -214,9 +270,8 @@ static void describe(Call *call, Words *words, Launch *launch, size_t count, Byt
   next_sizes(call, words, launch->global);
   next_sizes(call, words, launch->local);
   next_sizes(call, words, launch->offset);
-  size_t index = 0;
-  if (!launch->kernel ||
-      !program_find_device(call, (Program *)launch->kernel->object.parent, device, &index)) {
+  if (!launch->kernel || !program_find_device(call, (Program *)launch->kernel->object.parent,
+                                              device, &launch->device_index)) {
     return;
   }
   const KernelCode *code = launch->kernel->code;
@@ -225,7 +280,7 @@ static void describe(Call *call, Words *words, Launch *launch, size_t count, Byt
     return;
   }
   launch->dimensions = (cl_uint)dimensions;
-  const KernelLimits *limits = &code->limits[index];
+  const KernelLimits *limits = &code->limits[launch->device_index];
   check_global(call, launch, device);
   check_local(call, launch, device, limits);
   // PoCL aborts on a launch that does not fit.

@@ -3,16 +3,16 @@
 #include <string.h>
 
 #include "../runtime/binary_check.h"
-#include "../runtime/copy.h"
 #include "../runtime/handles.h"
 #include "../runtime/jobs.h"
+#include "../runtime/parts.h"
 #include "../runtime/turns.h"
 #include "kernel.h"
 #include "methods.h"
 
-// The numbers are those of lib/build/native-build.js. What a form's parts are:
+// The numbers are those of lib/compile/native-build.js. What a form's parts are:
 typedef enum {
-  FORM_SOURCE,   // the source, then a name and a text for each header
+  FORM_SOURCE,   // the source
   FORM_BINARY,   // one binary for each device
   FORM_IL,       // the module, then for each constant its 32-bit id followed by its value
   FORM_BUILT_IN, // the names, with semicolons between
@@ -21,8 +21,7 @@ typedef enum {
 } Form;
 typedef enum { STEP_CREATE, STEP_COMPILE, STEP_BUILD } Step;
 
-// Zeroes after each part end its text, and cover a driver that reads a header without checking.
-enum { PADDING_BYTES = 256, PROGRAM_WEIGHT = 512 << 10, CONSTANT_ID_BYTES = 4 };
+enum { PROGRAM_WEIGHT = 512 << 10, CONSTANT_ID_BYTES = 4 };
 enum { TURN_POLL_MICROSECONDS = 1000 };
 
 typedef struct {
@@ -30,9 +29,7 @@ typedef struct {
   Form form;
   Step step;
   char *options;
-  char **parts;
-  size_t *sizes;
-  size_t part_count;
+  Parts parts;
   Program **inputs;
   cl_program *input_handles;
   size_t input_count;
@@ -45,19 +42,13 @@ static bool check(Build *build, cl_int status, const char *routine) {
   return task_check(&build->job.task, status, routine);
 }
 
-static cl_program create_from_source(Build *build, size_t part) {
-  cl_int status = CL_SUCCESS;
-  cl_program handle = cl.clCreateProgramWithSource(
-      program_of(build)->context->handle, 1, (const char **)&build->parts[part], NULL, &status);
-  return check(build, status, "clCreateProgramWithSource") ? handle : NULL;
-}
-
 static void set_constants(Build *build, cl_program handle) {
-  for (size_t i = 1; i < build->part_count; i++) {
+  for (size_t i = 1; i < build->parts.count; i++) {
     cl_uint id;
-    memcpy(&id, build->parts[i], sizeof id);
-    cl_int status = cl.clSetProgramSpecializationConstant(
-        handle, id, build->sizes[i] - CONSTANT_ID_BYTES, build->parts[i] + CONSTANT_ID_BYTES);
+    memcpy(&id, build->parts.items[i], sizeof id);
+    cl_int status =
+        cl.clSetProgramSpecializationConstant(handle, id, build->parts.sizes[i] - CONSTANT_ID_BYTES,
+                                              build->parts.items[i] + CONSTANT_ID_BYTES);
     check(build, status, "clSetProgramSpecializationConstant");
   }
 }
@@ -80,19 +71,23 @@ static cl_program create(Build *build) {
   cl_program handle = NULL;
   switch (build->form) {
   case FORM_SOURCE:
-    return create_from_source(build, 0);
+    handle =
+        cl.clCreateProgramWithSource(context, 1, (const char **)build->parts.items, NULL, &status);
+    return check(build, status, "clCreateProgramWithSource") ? handle : NULL;
   case FORM_BINARY:
-    handle = cl.clCreateProgramWithBinary(context, devices->count, devices->handles, build->sizes,
-                                          (const unsigned char **)build->parts, NULL, &status);
+    handle =
+        cl.clCreateProgramWithBinary(context, devices->count, devices->handles, build->parts.sizes,
+                                     (const unsigned char **)build->parts.items, NULL, &status);
     return check(build, status, "clCreateProgramWithBinary") ? handle : NULL;
   case FORM_IL:
-    handle = cl.clCreateProgramWithIL(context, build->parts[0], build->sizes[0], &status);
+    handle =
+        cl.clCreateProgramWithIL(context, build->parts.items[0], build->parts.sizes[0], &status);
     if (!check(build, status, "clCreateProgramWithIL")) return NULL;
     set_constants(build, handle);
     return handle;
   case FORM_BUILT_IN:
     handle = cl.clCreateProgramWithBuiltInKernels(context, devices->count, devices->handles,
-                                                  build->parts[0], &status);
+                                                  build->parts.items[0], &status);
     return check(build, status, "clCreateProgramWithBuiltInKernels") ? handle : NULL;
   default:
     return link_programs(build, build->input_count, build->input_handles);
@@ -100,24 +95,10 @@ static cl_program create(Build *build) {
 }
 
 static void compile(Build *build, const Program *program) {
-  size_t count = build->form == FORM_SOURCE ? build->part_count / 2 : 0;
-  cl_program *headers = calloc(count + 1, sizeof(cl_program));
-  const char **names = calloc(count + 1, sizeof *names);
-  bool ready = headers && names;
-  check(build, ready ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "calloc");
-  for (size_t i = 0; ready && i < count; i++) {
-    names[i] = build->parts[1 + 2 * i];
-    ready = (headers[i] = create_from_source(build, 2 + 2 * i)) != NULL;
-  }
-  if (ready) {
-    cl_int status = cl.clCompileProgram(program->handle, program->devices.count,
-                                        program->devices.handles, build->options, (cl_uint)count,
-                                        count ? headers : NULL, count ? names : NULL, NULL, NULL);
-    check(build, status, "clCompileProgram");
-  }
-  for (size_t i = 0; headers && headers[i]; i++) (void)cl.clReleaseProgram(headers[i]);
-  free(headers);
-  free(names);
+  cl_int status =
+      cl.clCompileProgram(program->handle, program->devices.count, program->devices.handles,
+                          build->options, 0, NULL, NULL, NULL, NULL);
+  check(build, status, "clCompileProgram");
 }
 
 static bool needs_linking(const Program *program) {
@@ -156,8 +137,9 @@ static char *read_log(const Program *program, size_t index) {
 
 // Builds of one source take turns, so that all but the first find it in the driver's own cache.
 static void make_executable_in_turn(Build *build, Program *program) {
-  Turn turn = {
-      .subject = program->devices.handles[0], .name = build->parts[0], .variant = build->options};
+  Turn turn = {.subject = program->devices.handles[0],
+               .name = build->parts.items[0],
+               .variant = build->options};
   while (build->form == FORM_SOURCE && !turn_try(&turn)) os_sleep(TURN_POLL_MICROSECONDS);
   make_executable(build, program);
   turn_end(&turn);
@@ -205,31 +187,12 @@ static napi_value build_result(Call *call, Task *task) {
 
 static void dispose_build(Task *task) {
   Build *build = (Build *)task;
-  for (size_t i = 0; i < build->part_count; i++) free(build->parts[i]);
   for (size_t i = 0; i < build->input_count; i++) object_release(build->inputs[i]);
   for (size_t i = 0; i < MAX_PROGRAM_DEVICES; i++) free(build->logs[i]);
-  free(build->parts);
-  free(build->sizes);
+  parts_free(&build->parts);
   free(build->inputs);
   free(build->input_handles);
   free(build->options);
-}
-
-static void next_parts(Call *call, Words *words, Build *build, Bytes bytes) {
-  size_t count = next_count(call, words);
-  build->parts = call_allocate(call, count, sizeof *build->parts);
-  build->sizes = call_allocate(call, count, sizeof *build->sizes);
-  for (size_t offset = 0; !call->failure && build->part_count < count;) {
-    size_t size = next_size(call, words);
-    if (size > bytes.length - offset)
-      call_fail(call, FAILURE_RANGE, "The addon expected more bytes");
-    char *part = call_allocate(call, size + PADDING_BYTES, 1);
-    if (!part) return;
-    if (size) copy_bytes((uint8_t *)part, bytes.data + offset, size);
-    offset += size;
-    build->sizes[build->part_count] = size;
-    build->parts[build->part_count++] = part;
-  }
 }
 
 static void next_inputs(Call *call, Words *words, Build *build) {
@@ -255,16 +218,16 @@ static void check_binary(Call *call, const void *data, size_t size) {
 static bool has_its_parts(const Build *build) {
   switch (build->form) {
   case FORM_SOURCE:
-    return build->part_count % 2 == 1 && build->parts[0][0];
+    return build->parts.count == 1 && build->parts.items[0][0];
   case FORM_BINARY:
-    return build->part_count == program_of(build)->devices.count;
+    return build->parts.count == program_of(build)->devices.count;
   case FORM_IL:
-    for (size_t i = 1; i < build->part_count; i++) {
-      if (build->sizes[i] <= CONSTANT_ID_BYTES) return false;
+    for (size_t i = 1; i < build->parts.count; i++) {
+      if (build->parts.sizes[i] <= CONSTANT_ID_BYTES) return false;
     }
-    return build->part_count > 0;
+    return build->parts.count > 0;
   case FORM_BUILT_IN:
-    return build->part_count == 1;
+    return build->parts.count == 1;
   case FORM_PROGRAMS:
     return build->input_count > 0 && build->step == STEP_BUILD;
   default:
@@ -287,12 +250,13 @@ static void check_build(Call *call, const Build *build) {
     context_check_device(call, program->context, device);
     call_require(call, &device->support, creators[build->form]);
     if (build->step == STEP_COMPILE) call_require(call, &device->support, NEED_clCompileProgram);
-    if (build->form == FORM_IL && build->part_count > 1) {
+    if (build->form == FORM_IL && build->parts.count > 1) {
       call_require(call, &device->support, NEED_clSetProgramSpecializationConstant);
     }
-    if (build->form == FORM_BINARY) check_binary(call, build->parts[i], build->sizes[i]);
+    if (build->form == FORM_BINARY)
+      check_binary(call, build->parts.items[i], build->parts.sizes[i]);
   }
-  if (build->form == FORM_IL) check_binary(call, build->parts[0], build->sizes[0]);
+  if (build->form == FORM_IL) check_binary(call, build->parts.items[0], build->parts.sizes[0]);
 }
 
 // ([context, count, devices..., form, step, count, sizes..., count, programs...], parts, options):
@@ -315,7 +279,7 @@ static napi_value start_build(Call *call) {
   build->form = (Form)next_size(call, &words);
   build->step = (Step)next_size(call, &words);
   build->options = argument_text(call, 2);
-  next_parts(call, &words, build, bytes);
+  next_parts(call, &words, bytes, &build->parts);
   next_inputs(call, &words, build);
   check_build(call, build);
   return job_start(call, &build->job);

@@ -13,6 +13,7 @@ typedef struct Device {
   bool shares_host_memory;
   // The host's own cores, on which any memory is as quick as the driver's.
   bool is_host;
+  size_t compute_units;
   size_t max_work_item_sizes[3];
   size_t max_global_size;
   cl_ulong local_memory_size;

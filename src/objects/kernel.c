@@ -104,9 +104,10 @@ static bool read_code(const Program *program, KernelCode *code, Task *build) {
 static void load_code(const Program *program, KernelCode *code, Task *build) {
   if (!read_code(program, code, build)) return;
   cl_int status = CL_SUCCESS;
-  cl_kernel spare = cl.clCreateKernel(program->handle, code->name, &status);
+  spares_init(&code->spares, program->handle, code->name);
+  cl_kernel spare = spares_borrow(&code->spares, &status);
   if (!task_check(build, status, "clCreateKernel")) return;
-  code->spares[code->spare_count++] = spare;
+  spares_give_back(&code->spares, spare);
 
   for (size_t i = 0; i < program->devices.count; i++) {
     code->limits[i] = read_limits(code->for_queries, program_device_id(program, i));
@@ -155,7 +156,6 @@ void kernels_load(Program *program, Task *build) {
   task_check(build, status, routine);
   for (cl_uint i = 0; status == CL_SUCCESS && i < count; i++) {
     KernelCode *code = &program->kernels[program->kernel_count++];
-    os_mutex_init(&code->lock);
     code->for_queries = handles[i];
     load_code(program, code, build);
   }
@@ -165,9 +165,8 @@ void kernels_load(Program *program, Task *build) {
 void kernels_destroy(Program *program) {
   for (size_t i = 0; i < program->kernel_count; i++) {
     KernelCode *code = &program->kernels[i];
-    while (code->spare_count) (void)cl.clReleaseKernel(code->spares[--code->spare_count]);
+    spares_destroy(&code->spares);
     (void)cl.clReleaseKernel(code->for_queries);
-    os_mutex_destroy(&code->lock);
     free(code->name);
     free(code->parameters);
     free(code->limits);
@@ -175,21 +174,29 @@ void kernels_destroy(Program *program) {
   free(program->kernels);
 }
 
-cl_kernel kernel_borrow(const Kernel *kernel, cl_int *status) {
-  KernelCode *code = kernel->code;
-  os_lock(&code->lock);
-  cl_kernel spare = code->spare_count ? code->spares[--code->spare_count] : NULL;
-  os_unlock(&code->lock);
-  const Program *program = (Program *)kernel->object.parent;
-  return spare ? spare : cl.clCreateKernel(program->handle, code->name, status);
+void spares_init(Spares *spares, cl_program program, const char *name) {
+  *spares = (Spares){.program = program, .name = name};
+  os_mutex_init(&spares->lock);
 }
 
-void kernel_give_back(const Kernel *kernel, cl_kernel borrowed) {
-  KernelCode *code = kernel->code;
-  os_lock(&code->lock);
-  bool kept = code->spare_count < sizeof code->spares / sizeof(cl_kernel);
-  if (kept) code->spares[code->spare_count++] = borrowed;
-  os_unlock(&code->lock);
+void spares_destroy(Spares *spares) {
+  if (!spares->program) return;
+  while (spares->count) (void)cl.clReleaseKernel(spares->kernels[--spares->count]);
+  os_mutex_destroy(&spares->lock);
+}
+
+cl_kernel spares_borrow(Spares *spares, cl_int *status) {
+  os_lock(&spares->lock);
+  cl_kernel spare = spares->count ? spares->kernels[--spares->count] : NULL;
+  os_unlock(&spares->lock);
+  return spare ? spare : cl.clCreateKernel(spares->program, spares->name, status);
+}
+
+void spares_give_back(Spares *spares, cl_kernel borrowed) {
+  os_lock(&spares->lock);
+  bool kept = spares->count < sizeof spares->kernels / sizeof(cl_kernel);
+  if (kept) spares->kernels[spares->count++] = borrowed;
+  os_unlock(&spares->lock);
   if (!kept) (void)cl.clReleaseKernel(borrowed);
 }
 

@@ -31,6 +31,15 @@ typedef struct {
   size_t required_size[3];
 } KernelLimits;
 
+// Setting arguments is not thread-safe, so each launch borrows a cl_kernel of its own.
+typedef struct {
+  OsMutex lock;
+  cl_program program;
+  const char *name;
+  cl_kernel kernels[8];
+  size_t count;
+} Spares;
+
 struct KernelCode {
   char *name;
   // Never given arguments, so any thread can query it.
@@ -39,11 +48,7 @@ struct KernelCode {
   cl_uint parameter_count;
   // One for each of the program's devices.
   KernelLimits *limits;
-
-  // Setting arguments is not thread-safe, so each launch borrows a cl_kernel of its own.
-  OsMutex lock;
-  cl_kernel spares[8];
-  size_t spare_count;
+  Spares spares;
 };
 
 typedef struct {
@@ -58,5 +63,7 @@ extern const Type kernel_type;
 void kernels_load(Program *program, Task *build);
 void kernels_destroy(Program *program);
 
-cl_kernel kernel_borrow(const Kernel *kernel, cl_int *status);
-void kernel_give_back(const Kernel *kernel, cl_kernel borrowed);
+void spares_init(Spares *spares, cl_program program, const char *name);
+void spares_destroy(Spares *spares);
+cl_kernel spares_borrow(Spares *spares, cl_int *status);
+void spares_give_back(Spares *spares, cl_kernel borrowed);

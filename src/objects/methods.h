@@ -2,7 +2,6 @@
 
 #include "../runtime/call.h"
 
-extern const Method scratch_methods[];
 extern const Method platform_methods[];
 extern const Method device_methods[];
 extern const Method context_methods[];
@@ -18,3 +17,4 @@ extern const Method host_memory_methods[];
 extern const Method build_methods[];
 extern const Method program_methods[];
 extern const Method kernel_methods[];
+extern const Method function_methods[];

@@ -8,9 +8,9 @@
 #include "../runtime/query.h"
 #include "../runtime/reaper.h"
 #include "../runtime/signals.h"
+#include "../runtime/variables.h"
 #include "device.h"
 #include "methods.h"
-#include "scratch.h"
 
 enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256 };
 
@@ -122,7 +122,7 @@ static napi_value list_platforms(Call *call) {
   if (!call->failure) load_drivers(library);
   free(library);
   if (call->failure) return NULL;
-  scratch_withdraw_variables();
+  variables_withdraw();
 
   napi_value list = make_list(call);
   for (cl_uint i = 0; i < platform_count; i++)

@@ -5,11 +5,12 @@
 #include "../runtime/handles.h"
 #include "../runtime/jobs.h"
 #include "../runtime/query.h"
-#include "kernel.h"
+#include "functions.h"
 #include "methods.h"
 
 static void destroy(Object *object) {
   Program *program = (Program *)object;
+  functions_destroy(program);
   kernels_destroy(program);
   if (program->handle) (void)cl.clReleaseProgram(program->handle);
   device_list_free(&program->devices);

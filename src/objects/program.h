@@ -7,6 +7,7 @@
 enum { MAX_PROGRAM_DEVICES = 256 };
 
 typedef struct KernelCode KernelCode;
+typedef struct Functions Functions;
 
 typedef struct {
   Object object;
@@ -17,6 +18,8 @@ typedef struct {
   size_t driver_device_count;
   KernelCode *kernels;
   cl_uint kernel_count;
+  // A list, with an item for each device whose work-group functions the cache looks after.
+  Functions *_Atomic functions;
 } Program;
 
 extern const Type program_type;

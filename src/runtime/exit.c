@@ -3,12 +3,13 @@
 #include <stdatomic.h>
 
 #include "os.h"
+#include "saver.h"
+#include "scratch.h"
 
 enum { PATIENCE_MICROSECONDS = 200000 };
 
 static atomic_int working;
 static atomic_bool exiting;
-static const char *_Atomic folder_to_remove;
 
 void driver_work_begin(void) {
   atomic_fetch_add(&working, 1);
@@ -24,11 +25,8 @@ static bool guard(void) {
   uint64_t end = os_microseconds() + PATIENCE_MICROSECONDS;
   bool quiet;
   while (!(quiet = atomic_load(&working) == 0) && os_microseconds() < end) os_sleep(500);
-  const char *folder = atomic_load(&folder_to_remove);
-  if (folder) os_folder_remove(folder);
+  if (scratch_folder() && !saver_leave()) os_folder_remove(scratch_folder());
   return quiet;
 }
 
 void exit_guard_arm(void) { os_at_exit(guard); }
-
-void exit_guard_remove(const char *folder) { atomic_store(&folder_to_remove, folder); }

@@ -11,5 +11,3 @@ void driver_work_end(void);
 
 // Puts the guard ahead of the exit handlers that exist now. Drivers add theirs at any time.
 void exit_guard_arm(void);
-// Names a folder for the guard to remove. The text must outlive the process.
-void exit_guard_remove(const char *folder);

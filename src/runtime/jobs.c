@@ -15,7 +15,9 @@ static unsigned thread_count;
 
 static void run_job(Job *job) {
   Inbox *inbox = job->task.inbox;
-  if (!inbox_is_closed(inbox)) {
+  if (job->calls_no_driver) {
+    job->run(job);
+  } else if (!inbox_is_closed(inbox)) {
     driver_work_begin();
     signals_guard_begin();
     scope_enter(job->task.object.scope);

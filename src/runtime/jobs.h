@@ -8,6 +8,7 @@ typedef struct Job Job;
 struct Job {
   Task task;
   void (*run)(Job *job);
+  bool calls_no_driver;
 };
 
 // A zeroed struct that starts with a Job. It keeps `parent` alive, and runs inside its scope.

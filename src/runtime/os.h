@@ -4,12 +4,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef _WIN32
 #include <windows.h>
 typedef SRWLOCK OsMutex;
 typedef CONDITION_VARIABLE OsCondition;
 #define OS_MUTEX_INIT SRWLOCK_INIT
+enum { PATH_CHARACTERS = 1024 };
+// Leaves a second NUL after the text, as SHFileOperation wants.
+bool os_widen(const char *text, wchar_t wide[PATH_CHARACTERS]);
 #else
 #include <pthread.h>
 typedef pthread_mutex_t OsMutex;
@@ -47,8 +51,27 @@ void os_pages_free(void *pages, size_t size);
 // Sets a variable for the whole process; a NULL value removes it.
 bool os_set_variable(const char *name, const char *value);
 
-// Marks a folder as in use until the process ends. False if a live process has marked it.
-bool os_folder_hold(const char *path);
+// The process's variables as NAME=value texts, each ended by a NUL, and then one more NUL. The
+// caller frees them.
+char *os_environment(size_t *size);
+
+// Starts a program in a process group of its own, with no input or output. Both lists are laid out
+// as `os_environment`'s. Gives 0 on failure.
+uintptr_t os_process_start(char *arguments, char *environment);
+void os_process_wait(uintptr_t process);
+
+bool os_file_exists(const char *path);
+FILE *os_file_create(const char *path);
+bool os_file_rename(const char *from, const char *to);
+void os_file_remove(const char *path);
+
+// Makes a folder that only this user can enter. False if it exists already, or cannot be made.
+bool os_folder_make(const char *path);
+bool os_folder_is_own(const char *path);
+// A missing folder is empty.
+bool os_folder_is_empty(const char *path);
+// Marks a folder as in use until the process ends. Any number of processes may.
+void os_folder_hold(const char *path);
 bool os_folder_is_held(const char *path);
 bool os_folder_allows_code(const char *path);
 void os_folder_remove(const char *path);

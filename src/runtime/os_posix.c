@@ -1,24 +1,26 @@
 #include "os.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <node_api.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { THREAD_STACK_BYTES = 16 << 20, MILLION = 1000000 };
 
 #ifdef __APPLE__
+#include <crt_externs.h>
+#define environ (*_NSGetEnviron())
 const char *const os_loader_names[] = {"libOpenCL.1.dylib",
                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
 #define CONDITION_CLOCK CLOCK_REALTIME
@@ -117,37 +119,62 @@ bool os_set_variable(const char *name, const char *value) {
   return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
 }
 
-// The kernel drops the lock however the process ends, and it works across PID namespaces.
-static int lock_folder(const char *path) {
-  int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
-  if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) == 0) return folder;
-  close(folder);
-  return -1;
+char *os_environment(size_t *size) {
+  char *list = NULL;
+  FILE *stream = open_memstream(&list, size);
+  if (!stream) return NULL;
+  for (char **variable = environ; variable && *variable; variable++) {
+    if (**variable) fwrite(*variable, 1, strlen(*variable) + 1, stream);
+  }
+  fputc('\0', stream);
+  if (fclose(stream) == 0) return list;
+  free(list);
+  return NULL;
 }
 
-bool os_folder_hold(const char *path) { return lock_folder(path) >= 0; }
-
-bool os_folder_is_held(const char *path) {
-  int folder = lock_folder(path);
-  if (folder >= 0) close(folder);
-  return folder < 0;
+static char **split_list(char *list) {
+  size_t count = 0;
+  for (const char *item = list; *item; item += strlen(item) + 1) count++;
+  char **items = calloc(count + 1, sizeof *items);
+  for (size_t i = 0; items && i < count; i++, list += strlen(list) + 1) items[i] = list;
+  return items;
 }
 
-bool os_folder_allows_code(const char *path) {
-#ifdef ST_NOEXEC
-  struct statvfs volume;
-  return statvfs(path, &volume) == 0 && !(volume.f_flag & ST_NOEXEC);
-#else
-  return access(path, X_OK) == 0;
-#endif
+static pid_t spawn(char **arguments, char **environment, posix_spawn_file_actions_t *actions) {
+  posix_spawnattr_t attributes;
+  if (posix_spawnattr_init(&attributes) != 0) return 0;
+  sigset_t none;
+  sigemptyset(&none);
+  int error = posix_spawnattr_setsigmask(&attributes, &none);
+  error |= posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  for (int file = 0; file < 3; file++) {
+    error |= posix_spawn_file_actions_addopen(actions, file, "/dev/null", O_RDWR, 0);
+  }
+  pid_t process = 0;
+  if (!error)
+    error = posix_spawn(&process, *arguments, actions, &attributes, arguments, environment);
+  posix_spawnattr_destroy(&attributes);
+  return error ? 0 : process;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-  remove(path);
-  return 0;
+uintptr_t os_process_start(char *arguments, char *environment) {
+  char **argument_items = split_list(arguments);
+  char **environment_items = split_list(environment);
+  posix_spawn_file_actions_t actions;
+  pid_t process = 0;
+  if (argument_items && *argument_items && environment_items &&
+      posix_spawn_file_actions_init(&actions) == 0) {
+    process = spawn(argument_items, environment_items, &actions);
+    posix_spawn_file_actions_destroy(&actions);
+  }
+  free(argument_items);
+  free(environment_items);
+  return (uintptr_t)process;
 }
 
-void os_folder_remove(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
+void os_process_wait(uintptr_t process) {
+  while (waitpid((pid_t)process, NULL, 0) < 0 && errno == EINTR) continue;
+}
 
 static bool (*_Atomic exit_handler)(void);
 

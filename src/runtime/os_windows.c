@@ -1,15 +1,14 @@
 #include "os.h"
 
-#include <shellapi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { THREAD_STACK_BYTES = 16 << 20, PATH_CHARACTERS = 1024 };
+enum { THREAD_STACK_BYTES = 16 << 20 };
 
 const char *const os_loader_names[] = {"OpenCL.dll", NULL};
 
-// Leaves a second NUL after the text, as SHFileOperation wants.
-static bool widen(const char *text, wchar_t wide[PATH_CHARACTERS]) {
+bool os_widen(const char *text, wchar_t wide[PATH_CHARACTERS]) {
   ZeroMemory(wide, PATH_CHARACTERS * sizeof *wide);
   return MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, PATH_CHARACTERS - 1) > 0;
 }
@@ -17,7 +16,7 @@ static bool widen(const char *text, wchar_t wide[PATH_CHARACTERS]) {
 void *os_library_open(const char *name, char *reason, size_t reason_size) {
   wchar_t wide[PATH_CHARACTERS];
   HMODULE library =
-      widen(name, wide) ? LoadLibraryExW(wide, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS) : NULL;
+      os_widen(name, wide) ? LoadLibraryExW(wide, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS) : NULL;
   if (!library) snprintf(reason, reason_size, "%s: Windows error %lu", name, GetLastError());
   return library;
 }
@@ -99,39 +98,51 @@ void os_pages_free(void *pages, size_t size) { VirtualFree(pages, 0, MEM_RELEASE
 bool os_set_variable(const char *name, const char *value) {
   wchar_t wide_name[PATH_CHARACTERS];
   wchar_t wide_value[PATH_CHARACTERS];
-  return widen(name, wide_name) && widen(value ? value : "", wide_value) &&
+  return os_widen(name, wide_name) && os_widen(value ? value : "", wide_value) &&
          _wputenv_s(wide_name, wide_value) == 0;
 }
 
-// Only one process at a time can open a folder for deletion without sharing that right.
-static HANDLE lock_folder(const char *path) {
-  wchar_t wide[PATH_CHARACTERS];
-  if (!widen(path, wide)) return INVALID_HANDLE_VALUE;
-  return CreateFileW(wide, DELETE, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING,
-                     FILE_FLAG_BACKUP_SEMANTICS, NULL);
+char *os_environment(size_t *size) {
+  wchar_t *wide = GetEnvironmentStringsW();
+  if (!wide) return NULL;
+  const wchar_t *end = wide;
+  while (*end) end += wcslen(end) + 1;
+  int length = (int)(end + 1 - wide);
+  *size = (size_t)WideCharToMultiByte(CP_UTF8, 0, wide, length, NULL, 0, NULL, NULL);
+  char *list = calloc(*size + 1, 1);
+  if (list) WideCharToMultiByte(CP_UTF8, 0, wide, length, list, (int)*size, NULL, NULL);
+  FreeEnvironmentStringsW(wide);
+  return list;
 }
 
-static HANDLE held_folder = INVALID_HANDLE_VALUE;
-
-bool os_folder_hold(const char *path) {
-  held_folder = lock_folder(path);
-  return held_folder != INVALID_HANDLE_VALUE;
+uintptr_t os_process_start(char *arguments, char *environment) {
+  // The arguments are paths and numbers, which hold no quotation marks.
+  char line[PATH_CHARACTERS] = "";
+  for (const char *item = arguments; *item; item += strlen(item) + 1) {
+    size_t used = strlen(line);
+    snprintf(line + used, sizeof line - used, "\"%s\" ", item);
+  }
+  const char *end = environment;
+  while (*end) end += strlen(end) + 1;
+  int length = (int)(end + 1 - environment);
+  wchar_t *variables = calloc((size_t)length + 1, sizeof *variables);
+  wchar_t wide_line[PATH_CHARACTERS];
+  STARTUPINFOW startup = {.cb = sizeof startup};
+  PROCESS_INFORMATION started = {0};
+  DWORD flags = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP | CREATE_UNICODE_ENVIRONMENT;
+  if (variables && MultiByteToWideChar(CP_UTF8, 0, environment, length, variables, length) &&
+      os_widen(line, wide_line) &&
+      CreateProcessW(NULL, wide_line, NULL, NULL, FALSE, flags, variables, NULL, &startup,
+                     &started)) {
+    CloseHandle(started.hThread);
+  }
+  free(variables);
+  return (uintptr_t)started.hProcess;
 }
 
-bool os_folder_is_held(const char *path) {
-  HANDLE folder = lock_folder(path);
-  if (folder != INVALID_HANDLE_VALUE) CloseHandle(folder);
-  return folder == INVALID_HANDLE_VALUE;
-}
-
-bool os_folder_allows_code(const char *path) { return true; }
-
-void os_folder_remove(const char *path) {
-  wchar_t wide[PATH_CHARACTERS];
-  if (held_folder != INVALID_HANDLE_VALUE) CloseHandle(held_folder);
-  held_folder = INVALID_HANDLE_VALUE;
-  SHFILEOPSTRUCTW operation = {.wFunc = FO_DELETE, .pFrom = wide, .fFlags = FOF_NO_UI};
-  if (widen(path, wide)) SHFileOperationW(&operation);
+void os_process_wait(uintptr_t process) {
+  WaitForSingleObject((HANDLE)process, INFINITE);
+  CloseHandle((HANDLE)process);
 }
 
 static bool (*exit_handler)(void);

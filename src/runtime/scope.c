@@ -10,7 +10,8 @@ static const struct {
   unsigned quirks;
 } known_platforms[] = {
     {"Oclgrind", QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES | QUIRK_LATE_LINK_ERRORS},
-    {"Portable Computing Language", QUIRK_QUICK_RELEASE | QUIRK_NO_BUFFER_IMAGE_FILL},
+    {"Portable Computing Language",
+     QUIRK_QUICK_RELEASE | QUIRK_NO_BUFFER_IMAGE_FILL | QUIRK_CODE_PER_LOCAL_SIZE},
     {"NVIDIA CUDA", QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS},
 };
 

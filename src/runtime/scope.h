@@ -21,6 +21,9 @@ typedef enum {
   // Oclgrind finds an undefined function only as it makes a kernel, and clCreateKernelsInProgram
   // then gives a broken one.
   QUIRK_LATE_LINK_ERRORS = 1 << 6,
+  // On a CPU, PoCL compiles for each local size, and does not say which one it has chosen. The
+  // cache must know, so the addon chooses.
+  QUIRK_CODE_PER_LOCAL_SIZE = 1 << 7,
 } Quirk;
 
 typedef struct {

@@ -1,9 +1,8 @@
 #include "turns.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "handles.h"
+#include "os.h"
 
 static OsMutex lock = OS_MUTEX_INIT;
 static Turn *current;
@@ -32,30 +31,3 @@ void turn_end(Turn *turn) {
   if (*link) *link = turn->next;
   os_unlock(&lock);
 }
-
-typedef struct {
-  Object object;
-  Turn turn;
-  char *name;
-} HeldTurn;
-
-static void destroy(Object *object) {
-  turn_end(&((HeldTurn *)object)->turn);
-  free(((HeldTurn *)object)->name);
-}
-
-static const Type turn_type = {.name = "turn", .destroy = destroy, .destroys_inline = true};
-
-// (name): a handle, or undefined if the turn is another's. It ends with the handle, and so at the
-// latest with the JS thread.
-static napi_value try_turn(Call *call) {
-  HeldTurn *held = object_create(call, &turn_type, sizeof *held, NULL);
-  if (!held) return NULL;
-  held->name = argument_text(call, 0);
-  held->turn = (Turn){.name = held->name, .variant = ""};
-  if (!call->failure && turn_try(&held->turn)) return handle_return(call, held);
-  object_release(held);
-  return NULL;
-}
-
-const Method turn_methods[] = {{"tryTurn", try_turn}, {0}};

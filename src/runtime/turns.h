@@ -1,7 +1,7 @@
 // Lets the threads of a process take turns at the same work, so that only the first need do it.
 #pragma once
 
-#include "call.h"
+#include <stdbool.h>
 
 typedef struct Turn {
   // Work is the same if all three are equal. The texts must last as long as the turn.
@@ -15,5 +15,3 @@ typedef struct Turn {
 bool turn_try(Turn *turn);
 // Does nothing for a turn that never began.
 void turn_end(Turn *turn);
-
-extern const Method turn_methods[];

@@ -1,6 +1,5 @@
 // No query gives the size of a struct or a typedef that a kernel takes by value. Where the driver
 // does not check it either, the compiler is asked, or wrong bytes would give a wrong result.
-import { deviceHandle } from '../objects/device.js';
 import { queryBytes, sizes } from '../runtime/info.js';
 import { native } from '../runtime/native.js';
 import { ignore } from '../runtime/tasks.js';
@@ -38,7 +37,7 @@ void ${probeName(index)}(void) {}
 
 /**
  * Builds the source again, with a probe after it for each type that needs one.
- * @param {Order} order @param {Built} built What the order gave.
+ * @param {Order & { parts: Uint8Array[] }} order @param {Built} built What the order gave.
  * @returns {Promise<Map<string, number> | undefined>} The bytes of each type.
  */
 export async function measureValues(order, built) {
@@ -50,12 +49,12 @@ export async function measureValues(order, built) {
   const probed = await nativeBuild({
     ...order,
     flags: [...order.flags, '-w'],
-    parts: [order.parts?.[0] + types.map(probeFor).join('')],
+    parts: [Buffer.concat([order.parts[0], Buffer.from(types.map(probeFor).join(''))])],
   }).catch(ignore);
   // A struct that is declared in a parameter list has no name outside it.
   if (!probed) return undefined;
   try {
-    const device = deviceHandle(order.devices[0]);
+    const device = order.devices[0].handle;
     const required = mapKernels(probed, (kernel) =>
       sizes(queryBytes(kernel, COMPILE_WORK_GROUP_SIZE, { device })),
     );

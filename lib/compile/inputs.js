@@ -1,6 +1,4 @@
 // The kinds of input that a program can be made from, and how each is built.
-import { deviceHandle, rootOf } from '../objects/device.js';
-import { ProgramState } from '../objects/program.js';
 import {
   checkBytes,
   checkFlag,
@@ -15,16 +13,29 @@ import {
 import { driverError, Status } from '../runtime/errors.js';
 import { startsLikeSealed } from '../runtime/files.js';
 import { native } from '../runtime/native.js';
-import { stateOf } from '../runtime/resource.js';
 import { TypedValue } from '../runtime/values.js';
+import { damageOf } from '../vendors/index.js';
 import { Form, nativeBuild, Step } from './native-build.js';
 import { checkRequest, checkSource } from './request.js';
-import { buildSource } from './source-build.js';
 
 /**
- * @import { Device } from '../objects/device.js'
- * @import { BuildOptions, CompileOptions, Input, Program, Result } from '../objects/program.js'
- * @import { Order } from './native-build.js'
+ * @import { BuildDevice } from '../vendors/index.js'
+ * @import { Order, Result } from './native-build.js'
+ * @import { CompilerOptions, Source } from './request.js'
+ *
+ * @typedef {'source' | 'cache' | 'binary' | 'il' | 'built-in'} Origin
+ * @typedef {CompilerOptions & { specialization?: Record<number, TypedValue | boolean> }}
+ *   BuildOptions
+ * @typedef {BuildOptions & { headers?: Record<string, string> }} CompileOptions
+ *
+ * @typedef {object} Input What a program is made from.
+ * @property {Origin} origin
+ * @property {string} [source]
+ * @property {Uint8Array} [il]
+ * @property {Uint8Array[]} [binaries]
+ * @property {(context: number, options: BuildOptions) => Promise<Result>} [build]
+ * @property {(context: number, options: CompileOptions) => Promise<Result>} [compile]
+ *
  * @typedef {{ options?: string | readonly string[], library?: boolean }} LinkOptions
  */
 
@@ -51,15 +62,14 @@ async function buildWithFlags(order, options) {
   return { ...(await nativeBuild({ ...order, flags })), flags };
 }
 
-/** @param {readonly Device[]} devices @param {string} entryPoint */
+/** @param {readonly BuildDevice[]} devices @param {string} entryPoint */
 function requireOfAll(devices, entryPoint) {
-  for (const device of devices) native.require(deviceHandle(device), entryPoint);
+  for (const device of devices) native.require(device.handle, entryPoint);
 }
 
 /** @param {CompileOptions['headers']} headers @returns {[string, string][]} */
 const checkHeaders = (headers = {}) =>
   Object.entries(checkRecord(headers, 'headers')).map(([name, text]) => {
-    // Drivers write each header to a file of this name.
     if (
       !/^[^\0\\/][^\0\\]{0,199}$/.test(name) ||
       name.split('/').some((part) => /^\.{0,2}$/.test(part))
@@ -70,29 +80,39 @@ const checkHeaders = (headers = {}) =>
         name,
       );
     }
-    return [name, `${checkSource(text, `headers['${name}']`)}\n`];
+    return [name, checkSource(text, `headers['${name}']`)];
   });
 
 /**
- * @param {readonly Device[]} devices
- * @param {string} source
- * @param {string} [fileName]
+ * @param {readonly BuildDevice[]} devices
+ * @param {Source} source
  * @returns {Input}
  */
-export function sourceInput(devices, source, fileName = 'source') {
+export function sourceInput(devices, source) {
   /** @param {number} context @param {BuildOptions} options @param {[string, string][]} [headers] */
   async function build(context, options, headers) {
     refuse(options, ['specialization'], 'IL');
     const request = checkRequest(options);
-    const { built } = await buildSource({ context, devices, request, source, fileName, headers });
-    return { ...built, flags: request.flags };
+    const { buildSource } = await import('./source-build.js');
+    return buildSource({ context, devices, request, source, headers });
   }
   return {
     origin: 'source',
-    source,
+    source: source.text,
     build: (context, options) => build(context, options),
     compile: (context, options) => build(context, options, checkHeaders(options.headers)),
   };
+}
+
+/** @param {Uint8Array} bytes */
+export function refuseDamaged(bytes) {
+  const detail =
+    bytes.length > 0 &&
+    (startsLikeSealed(bytes)
+      ? 'it is a sealed program file, which loadProgram opens'
+      : damageOf(bytes));
+  if (detail) throw driverError(Status.INVALID_BINARY, 'clCreateProgramWithBinary', { detail });
+  native.checkBinary(bytes);
 }
 
 /**
@@ -102,16 +122,12 @@ export function sourceInput(devices, source, fileName = 'source') {
  */
 function checkBinary(value, name) {
   const bytes = checkBytes(value, name).slice();
-  if (bytes.length > 0 && startsLikeSealed(bytes)) {
-    const detail = 'it is a sealed program file, which loadProgram opens';
-    throw driverError(Status.INVALID_BINARY, 'clCreateProgramWithBinary', { detail });
-  }
-  native.checkBinary(bytes);
+  refuseDamaged(bytes);
   return bytes;
 }
 
 /**
- * @param {readonly Device[]} devices
+ * @param {readonly BuildDevice[]} devices
  * @param {unknown} given One binary for all devices, or one for each.
  * @returns {Input}
  */
@@ -144,7 +160,7 @@ const checkConstants = (constants = {}) =>
     return Buffer.concat([new Uint8Array(Uint32Array.of(id).buffer), bytes]);
   });
 
-/** @param {readonly Device[]} devices @param {unknown} given @returns {Input} */
+/** @param {readonly BuildDevice[]} devices @param {unknown} given @returns {Input} */
 export function ilInput(devices, given) {
   checkBytes(given, 'il');
   requireOfAll(devices, 'clCreateProgramWithIL');
@@ -164,12 +180,15 @@ export function ilInput(devices, given) {
   return { origin: 'il', il, build: maker(Step.BUILD), compile: maker(Step.COMPILE) };
 }
 
-/** @param {readonly Device[]} devices @param {string | readonly string[]} given @returns {Input} */
-export function builtInInput(devices, given) {
+/**
+ * @param {readonly BuildDevice[]} devices @param {string | readonly string[]} given
+ * @param {Set<string>[]} offered By each device.
+ * @returns {Input}
+ */
+export function builtInInput(devices, given, offered) {
   const names = listOf(given).flatMap((name) => checkText(name, 'names').split(';'));
   requireOfAll(devices, 'clCreateProgramWithBuiltInKernels');
-  for (const device of devices) {
-    const known = rootOf(device).builtInKernels ?? new Set();
+  for (const known of offered) {
     const unknown = names.length ? names.find((name) => !known.has(name)) : '';
     if (unknown !== undefined)
       throw rangeError(
@@ -186,25 +205,9 @@ export function builtInInput(devices, given) {
   };
 }
 
-/** @param {readonly Program[]} programs */
-export function checkLinkInputs(programs) {
-  const inputs = listOf(programs).map((program) => stateOf(program, ProgramState, 'programs'));
-  if (inputs.length === 0) throw rangeError('at least one Program', 'programs', programs);
-  if (
-    inputs.some(({ handle, input, kernelNames }) =>
-      handle ? kernelNames.length > 0 : !input.binaries,
-    )
-  ) {
-    throw new TypeError(
-      'Only compiled programs, libraries and their binaries can be linked. Call compile() first',
-    );
-  }
-  return inputs;
-}
-
 /**
  * @param {number} context
- * @param {ProgramState[]} inputs
+ * @param {{ handle: number, input: Input, devices: readonly BuildDevice[] }[]} inputs
  * @param {LinkOptions} [options]
  * @returns {Promise<Result>}
  */

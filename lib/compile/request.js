@@ -1,4 +1,4 @@
-// Turns what a caller asks to build into the text and the options that the driver gets.
+// Turns what a caller asks to build into checked source and options.
 import { builtin } from '../runtime/builtins.js';
 import {
   checkPath,
@@ -19,7 +19,13 @@ import { startsLikeSealed } from '../runtime/files.js';
  * @typedef {object} Request
  * @property {string[]} flags Without include folders.
  * @property {string[]} includeDirs Absolute paths.
- * @property {string} prelude The defines, as lines to put before the source.
+ * @property {{ name: string, line: string }[]} defines As directives, in the caller's order.
+ *
+ * @typedef {object} Source
+ * @property {string} name For the compiler's log.
+ * @property {string} text
+ * @property {Buffer} bytes What the compiler gets, which from a file need not be UTF-8.
+ * @property {string} [folder] Of a file.
  */
 
 export const COMPILER_OPTIONS = ['options', 'defines', 'includeDirs'];
@@ -38,11 +44,16 @@ export function checkSource(source, name = 'source') {
     source.length > MAX_SOURCE_BYTES ? source.length : Buffer.byteLength(source),
     name,
   );
-  // Compilers take a byte-order mark only at the very start, where the defines go.
   return checkText(source, name).replace(/^\uFEFF/, '');
 }
 
-/** @param {string} path */
+/** @param {unknown} given @returns {Source} */
+export function sourceOf(given) {
+  const text = checkSource(given);
+  return { name: 'source', text, bytes: Buffer.from(text) };
+}
+
+/** @param {string} path @returns {Promise<Source>} */
 export async function readSource(path) {
   const file = await builtin('node:fs/promises').open(path);
   try {
@@ -55,38 +66,47 @@ export async function readSource(path) {
     const bytes = await file.readFile();
     if (bytes.length > 1 && startsLikeSealed(bytes))
       throw new TypeError(`${path} is a sealed program file, which loadProgram opens`);
-    return checkSource(bytes.toString(), path);
+    const { basename, dirname } = builtin('node:path');
+    const text = checkSource(bytes.toString(), path);
+    return { name: basename(path), text, bytes, folder: dirname(path) };
   } finally {
     await file.close();
   }
 }
 
-/** @param {string} text */
-function splitFlags(text) {
-  if (text.split('"').length % 2 === 0) throw typeError('balanced quotes', 'options', text);
-  return text.match(/(?:[^\s"]|"[^"]*")+/g) ?? [];
-}
+/** @param {string} text @returns {string[]} */
+export const splitFlags = (text) => text.match(/(?:[^\s"]|"[^"]*")+/g) ?? [];
 
-/** @param {CompilerOptions['options']} options */
-function checkFlags(options = []) {
-  // In an array, the item after -I is one path, whatever it holds.
-  const tokens = listOf(options).flatMap((item, at, items) => {
-    const text = checkText(item, 'options');
-    return items[at - 1] === '-I' ? [text] : splitFlags(text);
-  });
+/**
+ * Joins -D and -I to their values, and takes the include folders out.
+ * @param {string[]} tokens
+ */
+export function separateFolders(tokens) {
   /** @type {string[]} */
   const flags = [];
   /** @type {string[]} */
   const folders = [];
   for (let flag; (flag = tokens.shift());) {
-    if (/^-[DI]$/.test(flag)) {
-      // PoCL crashes on this.
-      if (tokens.length === 0) throw new TypeError(`Expected a value after ${flag} in options`);
-      flag += tokens.shift();
-    }
-    if (flag.startsWith('-I')) folders.push(flag.slice(2).replaceAll('"', ''));
+    if (/^-[DI]$/.test(flag)) flag += tokens.shift() ?? '';
+    if (/^-I./s.test(flag)) folders.push(flag.slice(2).replaceAll('"', ''));
     else flags.push(flag);
   }
+  return { flags, folders };
+}
+
+/** @param {CompilerOptions['options']} options */
+function checkFlags(options = []) {
+  const tokens = listOf(options).flatMap((item, at, items) => {
+    const text = checkText(item, 'options');
+    // In an array, the item after -I is one path, whatever it holds.
+    if (items[at - 1] === '-I') return [text];
+    if (text.split('"').length % 2 === 0) throw typeError('balanced quotes', 'options', text);
+    return splitFlags(text);
+  });
+  const { flags, folders } = separateFolders(tokens);
+  // PoCL crashes on this.
+  const bare = flags.find((flag) => /^-[DI]$/.test(flag));
+  if (bare) throw new TypeError(`Expected a value after ${bare} in options`);
   // PoCL expands some flags into a buffer that has room for each only once.
   const kept = flags.filter(
     (flag, at) => !/^-(cl-|g$)/.test(flag) || flags.lastIndexOf(flag) === at,
@@ -125,12 +145,12 @@ function macroBody(value, label) {
  * @param {CompilerOptions['defines']} defines
  */
 function checkDefines(defines = {}) {
-  const lines = Object.entries(checkRecord(defines, 'defines')).map(([name, value]) => {
+  return Object.entries(checkRecord(defines, 'defines')).map(([name, value]) => {
     if (!/^[A-Za-z_]\w*(\([\w ,.]*\))?$/.test(name))
       throw typeError('a macro name', 'a key of defines', name);
-    return `#define ${name} ${macroBody(value, `defines.${name}`)}\n`;
+    const line = `#define ${name} ${macroBody(value, `defines.${name}`)}\n`;
+    return { name: name.split('(')[0], line };
   });
-  return lines.join('');
 }
 
 /** @param {CompilerOptions} given @returns {Request} */
@@ -139,38 +159,5 @@ export function checkRequest({ options, defines, includeDirs = [] }) {
   const paths = [...listOf(includeDirs), ...folders].map((folder) =>
     checkPath(folder, 'includeDirs'),
   );
-  return { flags, includeDirs: [...new Set(paths)], prelude: checkDefines(defines) };
-}
-
-/**
- * The text for the compiler, whose log then has the caller's line numbers.
- * @param {Request} request
- * @param {string} source
- * @param {string} fileName
- */
-export const fullSource = ({ prelude }, source, fileName) =>
-  `${prelude}#line 1 "${fileName.replace(/[^\p{L}\p{N} ._+-]/gu, '_')}"\n${source}\n`;
-
-/**
- * Oclgrind and NVIDIA ignore `#line` in their logs.
- * @param {string} log @param {Request} request @param {string} fileName
- */
-export const withCallersLines = (log, { prelude }, fileName) =>
-  log.replace(/^(?:input\.cl|<kernel>):(\d+)/gm, (place, line) => {
-    const own = Number(line) - prelude.split('\n').length;
-    return own > 0 ? `${fileName}:${own}` : place;
-  });
-
-/**
- * Code from a web page often has no-break spaces. Nobody can see them, and PoCL does not name them.
- * @param {string} log @param {string} source
- */
-export function withHiddenCauses(log, source) {
-  if (!source.includes('\u00a0')) return log;
-  const lines = source.split('\n');
-  return log.replace(/^error: [^:\n]*:(\d+):.*/gm, (message, line) =>
-    lines[line - 1]?.includes('\u00a0')
-      ? `${message} (the line has a no-break space, U+00A0)`
-      : message,
-  );
+  return { flags, includeDirs: [...new Set(paths)], defines: checkDefines(defines) };
 }

@@ -14,6 +14,10 @@ import { native, words } from '../runtime/native.js';
  *
  * @typedef {Record<string, string | readonly (string | Parameter)[] | null>} Signatures
  *   For each kernel, its parameter list in OpenCL C, or what `kernel.parameters` gave.
+ *
+ * @typedef {object} Description What a build says of its kernels, by name.
+ * @property {Signatures} signatures
+ * @property {Record<string, string | undefined>} attributes
  */
 
 const ADDRESS_SPACES = { global: 0x119b, local: 0x119c, constant: 0x119d, private: 0x119e };
@@ -51,7 +55,7 @@ const frozen = ({ name, type, addressSpace, access, qualifiers, byteLength }) =>
  * @param {readonly Parameter[]} parameters
  * @param {(parameter: Parameter, index: number) => number | undefined} sizeOf
  */
-export const withSizes = (parameters, sizeOf) =>
+const withSizes = (parameters, sizeOf) =>
   Object.freeze(parameters.map((one, index) => frozen({ ...one, byteLength: sizeOf(one, index) })));
 
 /**
@@ -92,6 +96,51 @@ export function readParameters(kernel) {
   };
   const length = number(queryBytes(kernel, 0x1191));
   return ifKnown(() => Object.freeze(Array.from({ length }, (_, index) => read(index))));
+}
+
+/**
+ * @template T
+ * @param {Record<string, T> | undefined} record @param {string} name
+ */
+const own = (record, name) => (record && Object.hasOwn(record, name) ? record[name] : undefined);
+
+/**
+ * @param {import('./native-build.js').Result} program
+ * @param {number} kernel A handle. @param {string} name
+ * @param {readonly Parameter[]} [stated] For a driver that withholds them.
+ */
+export function describeKernel({ description, valueSizes }, kernel, name, stated) {
+  const stored = checkSignatures({ [name]: own(description?.signatures, name) ?? null }).get(name);
+  const given = stored ?? stated;
+  const count = number(queryBytes(kernel, 0x1191));
+  if (given && given.length !== count) {
+    throw new TypeError(
+      `Expected ${count} parameters in signatures.${name} but received ${given.length}`,
+    );
+  }
+  const known = stored ?? readParameters(kernel) ?? stated;
+  /** @param {Parameter} parameter @param {number} index */
+  const sizeOf = ({ type }, index) => valueSizes?.get(type) ?? given?.[index].byteLength;
+  return {
+    parameters: known ? withSizes(known, sizeOf) : null,
+    attributes:
+      own(description?.attributes, name) ?? ifKnown(() => text(queryBytes(kernel, 0x1195))),
+  };
+}
+
+/**
+ * @param {import('./native-build.js').Result} program
+ * @param {Map<string, readonly Parameter[]>} [stated]
+ * @returns {Description}
+ */
+export function describeKernels(program, stated) {
+  const kernels = Object.entries(
+    mapKernels(program, (kernel, name) => describeKernel(program, kernel, name, stated?.get(name))),
+  );
+  return {
+    signatures: Object.fromEntries(kernels.map(([name, { parameters }]) => [name, parameters])),
+    attributes: Object.fromEntries(kernels.map(([name, { attributes }]) => [name, attributes])),
+  };
 }
 
 /**

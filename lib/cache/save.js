@@ -1,0 +1,108 @@
+// Saves a build. By the time that the caller has the program, its entry is on the volume or in the
+// saver's hands, so nothing that the caller's thread does afterwards can lose it.
+import { exportBinaries } from '../compile/native-build.js';
+import { describeKernels } from '../compile/signatures.js';
+import { driverFolder } from '../runtime/scratch.js';
+import { reportSave } from './diagnostics.js';
+import { includeInFlush, requestBuild } from './requests.js';
+import { checkWritable, keepToSize, writeEntry } from './store.js';
+import { entryOf, lookAfterFunctions, storedOf } from './targets.js';
+
+/**
+ * @import { Compiled } from '../compile/source-build.js'
+ * @import { BuildDevice } from '../vendors/index.js'
+ * @import { Attempt } from './cached-build.js'
+ * @import { Contents } from './format.js'
+ * @import { Volume } from './store.js'
+ * @import { Draft } from './targets.js'
+ */
+
+/**
+ * Reports how it went, and never rejects.
+ * @param {Volume} volume @param {string} name @param {boolean} matters See SaveResult.
+ * @param {() => Promise<Contents | undefined>} make
+ */
+export async function saveHere(volume, name, matters, make) {
+  const start = process.uptime();
+  /** @param {{ key?: string, error?: string }} outcome */
+  const report = (outcome) =>
+    reportSave({ ...outcome, name, matters, durationMs: (process.uptime() - start) * 1000 });
+  try {
+    const entry = await make();
+    if (!entry) return;
+    await keepToSize(volume, await writeEntry(volume, entry));
+    report({ key: entry.key });
+  } catch (error) {
+    report({ error: /** @type {Error} */ (error).message });
+  }
+}
+
+/**
+ * For an entry that was saved where the driver's cache folder was off, or was the user's own.
+ * @param {Volume} volume @param {readonly BuildDevice[]} devices @param {Contents[]} entries
+ */
+export async function addMissingFiles(volume, devices, entries) {
+  for (const [index, entry] of entries.entries()) {
+    const { vendor } = devices[index];
+    const [target] = entry.targets;
+    if (!vendor.filesOf || vendor.slowExport || target.driverFiles.length > 0) continue;
+    await saveHere(volume, entry.name, false, async () => {
+      const stored = await storedOf(devices[index], target.binary);
+      return stored.driverFiles.length > 0
+        ? { ...entry, targets: [{ ...target, ...stored }] }
+        : undefined;
+    });
+  }
+}
+
+/**
+ * @param {Attempt} attempt @param {Compiled} compiled
+ * @param {number} held A handle of the program, which stays open until `saved` resolves.
+ * @param {boolean} replaces Whether the entry that is there must go, although it looks sound.
+ * @returns {Promise<{ saved: Promise<unknown> }>}
+ */
+export async function saveBuild({ build, volume, inputs, keys }, compiled, held, replaces) {
+  const { devices, source, request } = build;
+  const { name } = source;
+  const { result, text, builtAt } = compiled;
+  const description = describeKernels(result);
+  const problem = await checkWritable(volume).catch((error) => error);
+
+  /** @param {BuildDevice} device @param {number} index */
+  async function saveFor(device, index) {
+    const key = keys[index];
+    const home = { name, entry: { volume, key }, isDue: true };
+    const folder = driverFolder(device.vendor);
+    const usesSaver = device.vendor.slowExport && !problem;
+    if (usesSaver && folder && device.isHost)
+      lookAfterFunctions(result, devices, index, { ...home, id: key });
+    if (keys.indexOf(key) !== index) return undefined;
+
+    /** @type {Draft} */
+    const draft = {
+      ...{ key, name, options: request.flags, linked: true, inputs: inputs[index] },
+      ...{ log: result.logs[index], description },
+    };
+    const exportHere = () =>
+      saveHere(volume, name, true, async () => {
+        if (problem) throw problem;
+        return entryOf(draft, device, (await exportBinaries(held))[index]);
+      });
+    if (!usesSaver) return void (await exportHere());
+    const order = {
+      ...home,
+      device: device.identity,
+      driverFolder: folder,
+      build: { draft, builtAt, replaces },
+    };
+    const saved = new Promise((resolve) =>
+      requestBuild(key, order, text, (wasHandled) =>
+        resolve(wasHandled || includeInFlush(exportHere())),
+      ),
+    );
+    return { saved };
+  }
+
+  const saves = await Promise.all(devices.map(saveFor));
+  return { saved: Promise.all(saves.map((one) => one?.saved)) };
+}

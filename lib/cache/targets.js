@@ -1,0 +1,120 @@
+// Turns a built program into what is stored for a device, and that into a program again.
+import { refuseDamaged } from '../compile/inputs.js';
+import { Form, nativeBuild, Step } from '../compile/native-build.js';
+import { digestOf, restoreFiles } from '../runtime/files.js';
+import { native, packParts, words } from '../runtime/native.js';
+import { driverFolder } from '../runtime/scratch.js';
+import { ignore } from '../runtime/tasks.js';
+import { invalidFile } from './format.js';
+import { describeDevice } from './key.js';
+import { makeRequest, watchSaver } from './requests.js';
+
+/**
+ * @import { Result } from '../compile/native-build.js'
+ * @import { Description } from '../compile/signatures.js'
+ * @import { BuildDevice, Opened } from '../vendors/index.js'
+ * @import { Functions } from '../vendors/pocl.js'
+ * @import { Contents, Target } from './format.js'
+ * @import { Order } from './requests.js'
+ *
+ * @typedef {Omit<Contents, 'targets'> & { key: string, log: string, description: Description }} Draft
+ *   An entry that lacks only its code.
+ * @typedef {Pick<Order, 'name' | 'entry' | 'isDue'> & { id: string, sealed?: Uint8Array }} Home
+ *   Where the saver finds a program's binary.
+ */
+
+/**
+ * With what the driver has compiled from that binary.
+ * @param {BuildDevice} device @param {Uint8Array} binary
+ */
+export async function storedOf({ identity, vendor }, binary) {
+  if (binary.length === 0)
+    throw invalidFile(describeDevice(identity), 'gives no binary for this program');
+  refuseDamaged(binary);
+  const folder = driverFolder(vendor);
+  const driverFiles = (folder && (await vendor.filesOf?.(folder, binary))) || [];
+  return { binary, digest: digestOf(binary), driverFiles };
+}
+
+/** @param {Draft} draft @param {BuildDevice} device @param {Uint8Array} binary */
+export async function entryOf({ log, description, ...rest }, device, binary) {
+  const target = {
+    device: device.identity,
+    log,
+    ...description,
+    ...(await storedOf(device, binary)),
+  };
+  return { ...rest, targets: [target] };
+}
+
+/** @type {Result['afterLaunch']} */
+const afterLaunch = (result) => result?.askedSaver && watchSaver();
+
+/**
+ * Has the addon put each function in place as a launch needs it, and ask for those that are missing.
+ * @param {Result} result @param {readonly BuildDevice[]} devices @param {number} index
+ * @param {Home} home @param {Functions} [functions] None for a program that was compiled here.
+ */
+export function lookAfterFunctions(result, devices, index, { id, sealed, ...home }, functions) {
+  const { identity: device, vendor } = devices[index];
+  const order = {
+    ...home,
+    device,
+    driverFolder: driverFolder(vendor),
+    kernelNames: result.kernelNames,
+  };
+  const request = makeRequest(id, order, sealed);
+  const late = devices.length === 1 ? functions?.late : undefined;
+  const { sizes, bytes } = packParts([
+    ...[functions?.folder, late?.folder].map((folder) => `${vendor.cacheVariable}/${folder}`),
+    ...[late?.binary ?? '', request.name, request.content],
+    ...(functions?.files ?? []).flatMap(({ kernel, path, bytes }) => [kernel, ...path, bytes]),
+  ]);
+  native.lookAfterFunctions(words(result.handle, index, ...sizes), bytes);
+  result.afterLaunch = afterLaunch;
+}
+
+/**
+ * Builds checked targets, one for each device.
+ * @param {number} context @param {readonly BuildDevice[]} devices @param {Target[]} targets
+ * @param {readonly string[]} flags @param {Home[]} homes
+ */
+export async function loadTargets(context, devices, targets, flags, homes) {
+  const [{ vendor }] = devices;
+  const folder = driverFolder(vendor);
+  /** @type {Opened[]} */
+  const opened = targets.map(
+    (target, index) =>
+      vendor.open?.(target, devices[index], folder !== undefined) ?? {
+        binary: target.binary,
+        files: [],
+      },
+  );
+  // If this fails, the driver compiles them again.
+  if (folder)
+    await restoreFiles(
+      folder,
+      opened.flatMap(({ files }) => files),
+    ).catch(ignore);
+  const parts = opened.map(({ binary }) => binary);
+  const built = await nativeBuild({
+    context,
+    devices,
+    form: Form.BINARY,
+    step: Step.BUILD,
+    flags,
+    parts,
+  });
+  /** @type {Result} */
+  const result = {
+    ...built,
+    flags,
+    logs: targets.map(({ log }) => log),
+    description: targets[0],
+    stored: targets,
+  };
+  for (const [index, { functions }] of opened.entries()) {
+    if (functions) lookAfterFunctions(result, devices, index, homes[index], functions);
+  }
+  return result;
+}

@@ -1,0 +1,109 @@
+// Compiles source, from the bytes that were read and no others.
+import { builtin } from '../runtime/builtins.js';
+import { CLError } from '../runtime/errors.js';
+import { codeOf, digestOf } from '../runtime/files.js';
+import { native } from '../runtime/native.js';
+import { isPlainPath, scratchFolder } from '../runtime/scratch.js';
+import { realTime } from '../runtime/tasks.js';
+import { Form, nativeBuild, Step } from './native-build.js';
+import { writeSnapshot } from './snapshot.js';
+import { readSources } from './sources.js';
+import { measureValues } from './value-sizes.js';
+
+/**
+ * @import { BuildDevice } from '../vendors/index.js'
+ * @import { Result } from './native-build.js'
+ * @import { Request, Source } from './request.js'
+ * @import { Sources } from './sources.js'
+ *
+ * @typedef {object} SourceBuild
+ * @property {number} context A handle that stays open.
+ * @property {readonly BuildDevice[]} devices
+ * @property {Request} request
+ * @property {Source} source
+ * @property {[string, string][]} [headers] With these, it is compiled and not linked.
+ *
+ * @typedef {object} Compiled
+ * @property {Result} result
+ * @property {Buffer} text What the driver was given.
+ * @property {number} builtAt
+ * @property {string} [obscurity] Why the compiler had to look for files by itself.
+ */
+
+/**
+ * No quoting of a path works on every driver, so an awkward one is reached through a link.
+ * @param {string} folder
+ */
+function plainAlias(folder) {
+  if (isPlainPath(folder)) return folder;
+  const link = `${scratchFolder()}/include-${digestOf(folder).slice(0, 16)}`;
+  try {
+    builtin('node:fs').symlinkSync(folder, link, 'junction');
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  return isPlainPath(link) ? link : `"${link}"`;
+}
+
+/**
+ * For a compiler that must search: the include folders, and then those of the headers.
+ * @param {Sources} sources
+ */
+function searchFlags({ folders, files }) {
+  const all = new Set([...folders, ...files.flatMap(({ folder }) => folder ?? [])]);
+  return [...all].map((folder) => `-I${plainAlias(folder)}`);
+}
+
+/**
+ * Code from a web page often has no-break spaces. Nobody can see them, and PoCL does not name them.
+ * @param {string} log @param {Source} source
+ */
+function withHiddenCauses(log, { bytes }) {
+  if (!log || !bytes.includes('\u00a0')) return log;
+  const lines = bytes.toString().split('\n');
+  return log.replace(/^error: [^:\n]*:(\d+):.*/gm, (message, line) =>
+    lines[line - 1]?.includes('\u00a0')
+      ? `${message} (the line has a no-break space, U+00A0)`
+      : message,
+  );
+}
+
+/**
+ * @param {SourceBuild} build @param {Sources} sources
+ * @param {string} [obscurity]
+ * @returns {Promise<Compiled>}
+ */
+export async function compileSources(build, sources, obscurity = sources.obscurity) {
+  const { context, devices, request, source, headers } = build;
+  native.require(devices[0].handle, 'clCreateProgramWithSource');
+  const snapshot = await writeSnapshot(sources, obscurity !== undefined);
+  /** @type {string | undefined} */
+  let unfollowed;
+  const order = {
+    ...{ context, devices, form: Form.SOURCE, step: headers ? Step.COMPILE : Step.BUILD },
+    flags: [...request.flags, ...(obscurity ? searchFlags(sources) : [])],
+    parts: [snapshot.text],
+    mendLog(/** @type {string} */ log) {
+      unfollowed ??= snapshot.unfollowedIn(log);
+      return withHiddenCauses(snapshot.mendLog(log), source);
+    },
+  };
+  try {
+    const built = await nativeBuild(order);
+    const builtAt = realTime();
+    const valueSizes = devices[0].vendor.takesValuesOfAnySize
+      ? await measureValues(order, built)
+      : undefined;
+    const result = { ...built, valueSizes, flags: request.flags };
+    return { result, text: snapshot.text, builtAt, obscurity };
+  } catch (error) {
+    // Only now is it known that the compiler needs what could not be followed.
+    if (error instanceof CLError && unfollowed && !obscurity)
+      return compileSources(build, sources, unfollowed);
+    throw error;
+  }
+}
+
+/** @param {SourceBuild} build */
+export const buildSource = async (build) =>
+  (await compileSources(build, await readSources(build))).result;

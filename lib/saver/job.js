@@ -1,0 +1,97 @@
+// One job of the saver's: exports a program and writes its entry, or compiles one kernel for some
+// shapes of launch. It has a process of its own, since a driver may stall or abort on either.
+import { unseal } from '../cache/format.js';
+import { isSameDevice } from '../cache/key.js';
+import { readRequest } from '../cache/requests.js';
+import { readEntry, writeEntry } from '../cache/store.js';
+import { entryOf } from '../cache/targets.js';
+import { exportBinaries, Form, nativeBuild, Step } from '../compile/native-build.js';
+import { createContext } from '../create-context.js';
+import { devices, loadDrivers, prepareDrivers } from '../drivers.js';
+import { ContextState } from '../objects/context.js';
+import { forBuilds } from '../objects/device.js';
+import { builtin } from '../runtime/builtins.js';
+import { restoreFiles } from '../runtime/files.js';
+import { stateOf } from '../runtime/resource.js';
+import { driverFolder } from '../runtime/scratch.js';
+import { ignore } from '../runtime/tasks.js';
+import { vendorOf } from '../vendors/index.js';
+
+/**
+ * @import { Order } from '../cache/requests.js'
+ * @import { SlowExport } from '../vendors/pocl.js'
+ * @typedef {{ byteLength?: number, error?: string }} Outcome The size of the entry, if one was written.
+ */
+
+// Each is read and checked at every start, so a program with ever new shapes must stop somewhere.
+const MOST_DRIVER_FILES = 256;
+
+const paths = process.argv.slice(2);
+const { order, bytes } = readRequest(paths[0]);
+const vendor = vendorOf(order.device.platform);
+const slowExport = /** @type {SlowExport} */ (vendor.slowExport);
+
+/** @param {number} form @param {Uint8Array} input @param {readonly string[]} flags */
+async function buildAndExport(form, input, flags) {
+  await loadDrivers();
+  const device = devices().find((one) => isSameDevice(forBuilds(one).identity, order.device));
+  if (!device) throw new Error(`Another process cannot open ${order.device.name}`);
+  const context = await createContext({ device });
+  const { handle } = await nativeBuild({
+    ...{ context: stateOf(context, ContextState).handle, devices: [forBuilds(device)] },
+    ...{ form, step: Step.BUILD, flags, parts: [input] },
+  });
+  const [binary] = await exportBinaries(handle);
+  context.release();
+  return { device: forBuilds(device), binary };
+}
+
+/** @param {Required<Order>} order */
+async function saveEntry({ entry: { volume, key }, build, driverFolder: theirs }) {
+  // Another thread or process may have saved it meanwhile.
+  if (!build.replaces && 'targets' in (await readEntry(volume, key))) return 0;
+  prepareDrivers(true);
+  const own = driverFolder(vendor);
+  if (own && theirs) await slowExport.reuseBuild(theirs, own, build.builtAt).catch(ignore);
+  const { device, binary } = await buildAndExport(Form.SOURCE, bytes, build.draft.options);
+  return writeEntry(volume, await entryOf(build.draft, device, binary));
+}
+
+/** @param {Required<Order>} order @param {string[][]} requests The kernel's index and a shape. */
+async function addFunctions({ entry, kernelNames, driverFolder: theirs, isDue }, requests) {
+  const read = () => (entry ? readEntry(entry.volume, entry.key) : unseal(bytes, order.name));
+  const contents = await read();
+  if ('reason' in contents) return 0;
+  const target = contents.targets.find(({ device }) => isSameDevice(device, order.device));
+  if (!target) return 0;
+
+  Object.assign(process.env, slowExport.variablesFor(requests.map(([, shape]) => shape)));
+  prepareDrivers(true);
+  const single = slowExport.onlyKernel(target, kernelNames[Number(requests[0][0])]);
+  const { binary } = await buildAndExport(Form.BINARY, single, contents.options);
+  const { kept, late } = await slowExport.newFunctions(
+    target,
+    binary,
+    String(driverFolder(vendor)),
+  );
+  await restoreFiles(theirs, late).catch(ignore);
+
+  // Other processes add to the entry too, or replace it with another compile's.
+  const current = isDue ? await read() : undefined;
+  if (!current || 'reason' in current || current.targets[0].digest !== target.digest) return 0;
+  const { driverFiles } = current.targets[0];
+  const added = kept
+    .filter(({ name }) => !driverFiles.some((file) => file.name === name))
+    .slice(0, Math.max(MOST_DRIVER_FILES - driverFiles.length, 0));
+  driverFiles.push(...added);
+  return added.length > 0 ? writeEntry(entry.volume, current) : 0;
+}
+
+const full = /** @type {Required<Order>} */ (order);
+const requests = paths.map((path) => builtin('node:path').basename(path).split('.').slice(1));
+/** @type {Outcome} */
+const outcome = await (order.build ? saveEntry(full) : addFunctions(full, requests)).then(
+  (byteLength) => ({ byteLength }),
+  (error) => ({ error: error.message.split('\n')[0] }),
+);
+process.send?.(outcome, () => process.exit());

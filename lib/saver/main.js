@@ -1,0 +1,142 @@
+// The saver: a process that runs a job for each request of the process that started it, a few at a
+// time and at low priority. It outlives that process for as long as saves are due.
+import { DUE, listRequests, OPTIONAL, readRequest, RESULTS } from '../cache/requests.js';
+import { keepToSize } from '../cache/store.js';
+import { packagePath } from '../package-path.js';
+import { builtin } from '../runtime/builtins.js';
+import { native } from '../runtime/native.js';
+
+const { spawn } = builtin('node:child_process');
+const { once } = builtin('node:events');
+const fs = builtin('node:fs');
+const os = builtin('node:os');
+const { basename } = builtin('node:path');
+const { setTimeout: sleep } = builtin('node:timers/promises');
+
+/**
+ * @import { ChildProcess } from 'node:child_process'
+ * @import { Outcome } from './job.js'
+ * @typedef {{ child?: ChildProcess, isDue: boolean }} Job
+ */
+
+const POLL_MS = 20;
+// Another request often follows, and would pay for another start.
+const LINGER_MS = 1000;
+const MOST_JOBS = 8;
+const BYTES_FOR_A_JOB = 2 ** 30;
+
+const [scratch, parent] = process.argv.slice(2);
+const memory = Math.min(os.freemem(), process.constrainedMemory() || Infinity);
+const jobLimit = Math.max(
+  Math.min(os.availableParallelism(), MOST_JOBS, Math.floor(memory / BYTES_FOR_A_JOB)),
+  1,
+);
+/** By program, so that one entry has one writer. @type {Map<string, Job>} */
+const running = new Map();
+/** @type {Set<string>} */
+const noted = new Set();
+
+function parentIsAlive() {
+  try {
+    return process.ppid === Number(parent) && process.kill(process.ppid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** @param {string[]} paths @param {Job} job @returns {Promise<Outcome>} */
+async function runChild(paths, job) {
+  const folder = fs.mkdtempSync(`${scratch}/saver/job-`);
+  try {
+    const child = spawn(process.execPath, [packagePath('dist/saver-job.js'), ...paths], {
+      env: { ...process.env, TMPDIR: folder, TEMP: folder },
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
+    job.child = child;
+    /** @type {Outcome | undefined} */
+    let outcome;
+    child.on('message', (message) => (outcome = /** @type {Outcome} */ (message)));
+    const [code, signal] = await once(child, 'close');
+    return outcome ?? { error: `the driver ended its process with ${signal ?? `code ${code}`}` };
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** @param {string[]} paths @param {Job} job */
+async function serve(paths, job) {
+  const start = performance.now();
+  const { name, entry, build, requester } = readRequest(paths[0]).order;
+  const { byteLength, error } = await runChild(paths, job).catch((failure) => ({
+    error: failure.message,
+    byteLength: 0,
+  }));
+  if (entry && byteLength) await keepToSize(entry.volume, byteLength).catch(() => {});
+  if (!byteLength && !error) return;
+  const result = {
+    requester,
+    name,
+    key: entry?.key,
+    error,
+    matters: Boolean(build),
+    durationMs: performance.now() - start,
+  };
+  fs.appendFileSync(`${scratch}/${RESULTS}`, `${JSON.stringify(result)}\n`);
+}
+
+/** @param {string[]} requests */
+function startJobs(requests) {
+  // A program's shapes wait for its entry.
+  const buildsFirst = requests.toSorted((a, b) => +b.endsWith('.build') - +a.endsWith('.build'));
+  for (const request of buildsFirst) {
+    const [id, part] = basename(request).split('.');
+    if (running.size >= jobLimit) return;
+    if (running.has(id)) continue;
+    const together = requests.filter(
+      (other) => other === request || basename(other).startsWith(`${id}.${part}.`),
+    );
+    const paths = together.map((name) => `${scratch}/${name}`);
+    const job = { isDue: request.startsWith(DUE) };
+    running.set(id, job);
+    // It fails only if a cleaner has emptied the scratch folder, and then there is nobody to tell.
+    serve(paths, job)
+      .catch(() => {})
+      .then(() => {
+        for (const path of paths) fs.rmSync(path, { force: true });
+        running.delete(id);
+      });
+  }
+}
+
+/**
+ * Tells the next process that starts on these volumes that entries are about to land.
+ * @param {string[]} requests
+ */
+function holdVolumes(requests) {
+  for (const request of requests.filter((name) => name.endsWith('.build') && !noted.has(name))) {
+    const folder = readRequest(`${scratch}/${request}`).order.entry?.volume.folder ?? '';
+    if (!noted.has(folder)) native.holdFolder(folder);
+    noted.add(request).add(folder);
+  }
+}
+
+native.holdFolder(scratch);
+os.setPriority(Math.max(os.getPriority(), os.constants.priority.PRIORITY_BELOW_NORMAL));
+for (let busyAt = performance.now(); ; await sleep(POLL_MS)) {
+  const isOrphan = !parentIsAlive();
+  const due = listRequests(scratch, DUE);
+  const requests = isOrphan ? due : [...due, ...listRequests(scratch, OPTIONAL)];
+  if (isOrphan) {
+    holdVolumes(due);
+    for (const { child, isDue } of running.values()) if (!isDue) child?.kill('SIGKILL');
+  }
+  startJobs(requests);
+  if (running.size > 0) {
+    busyAt = performance.now();
+  } else if (isOrphan) {
+    fs.rmSync(scratch, { recursive: true, force: true });
+    break;
+  } else if (performance.now() - busyAt > LINGER_MS) {
+    break;
+  }
+}

@@ -1,0 +1,63 @@
+// All that is particular to a driver is in its module here. src/runtime/scope.h has the addon's.
+import { intel } from './intel.js';
+import { nvidia } from './nvidia.js';
+import { oclgrind } from './oclgrind.js';
+import { pocl } from './pocl.js';
+import { unlisted } from './unlisted.js';
+
+/**
+ * @typedef {Record<'platform' | 'platformVersion' | 'name' | 'vendor' | 'version' |
+ *   'driverVersion', string>} Identity What decides whether a binary fits a device.
+ *
+ * @typedef {object} BuildDevice A device, as builds and the cache know it.
+ * @property {number} handle
+ * @property {Identity} identity
+ * @property {string[]} extensions
+ * @property {boolean} isHost Its kernels run on this process's own cores.
+ * @property {Vendor} vendor
+ *
+ * @typedef {{ name: string, bytes: Uint8Array }} DriverFile `name` is relative to the driver's
+ *   cache folder.
+ * @typedef {{ binary: Uint8Array, digest: string, driverFiles: DriverFile[] }} Stored A binary, its
+ *   SHA-256, and what the driver went on to compile from it.
+ *
+ * @typedef {object} Opened How to load what was stored.
+ * @property {Uint8Array} binary For the driver.
+ * @property {DriverFile[]} files To put in its cache folder first.
+ * @property {import('./pocl.js').Functions} [functions] To put there as launches need them.
+ *
+ * @typedef {object} Vendor
+ * @property {RegExp} platform Matches its platform's name.
+ * @property {string[]} variables Those that can change the code that it makes.
+ * @property {string[]} optionVariables More of those, which hold compiler options.
+ * @property {string} [cacheVariable] Names the folder where it keeps what it compiles.
+ * @property {string} [neededCacheFolder] Where it must be able to write if that is not set, under
+ *   the user's cache folder.
+ * @property {(bytes: Uint8Array) => string | undefined} [damageOf] What is wrong with a binary of
+ *   its format. Drivers trust the lengths in one, and crash or hang on one that is cut short.
+ * @property {(folder: string, binary: Uint8Array) => Promise<DriverFile[]>} [filesOf] What it has
+ *   compiled from a binary, and left in its cache folder.
+ * @property {(stored: Stored, device: BuildDevice, hasFolder: boolean) => Opened} [open]
+ * @property {(folder: string) => Promise<string[]>} [listContextFiles] For one that compiles kernels
+ *   of its own as a context is made: the names of all that it has compiled.
+ * @property {import('./pocl.js').SlowExport} [slowExport] For one that compiles as it exports.
+ * @property {{ failure: RegExp, mend: (binary: Uint8Array) => Uint8Array }} [selfRefusal] For one
+ *   that can refuse its own output: the line in its log, and the remedy.
+ * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.
+ * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
+ * @property {boolean} [firstKeysAreUnsound] Release 0.1 did not know all of its variables.
+ */
+
+export const VENDORS = [pocl, nvidia, intel, oclgrind];
+
+const other = unlisted(VENDORS);
+
+/** @param {string} platformName @returns {Vendor} */
+export const vendorOf = (platformName) =>
+  VENDORS.find(({ platform }) => platform.test(platformName)) ?? other;
+
+/**
+ * A driver may be given any vendor's binary, or wrap another driver, so all of them look.
+ * @param {Uint8Array} bytes
+ */
+export const damageOf = (bytes) => VENDORS.map((vendor) => vendor.damageOf?.(bytes)).find(Boolean);

@@ -1,0 +1,67 @@
+// Intel's runtimes. A binary is an ELF file with the machine code in it, so nothing is compiled
+// late, and there is no cache folder to keep.
+import { startsLike } from '../runtime/files.js';
+
+const ELF64_LITTLE_ENDIAN = Buffer.from('\x7fELF\x02\x01', 'latin1');
+const HEADER_BYTES = 64;
+const SECTION_BYTES = 64;
+const TAKES_NO_ROOM = 8;
+
+/**
+ * Whether the section table, and each section that it lists, lies within the file.
+ * @param {Buffer} file
+ */
+function isWhole(file) {
+  if (file.length < HEADER_BYTES) return false;
+  const table = Number(file.readBigUInt64LE(40));
+  const end = table + file.readUInt16LE(60) * SECTION_BYTES;
+  if (end > file.length) return false;
+  for (let at = table; at < end; at += SECTION_BYTES) {
+    const sectionEnd = file.readBigUInt64LE(at + 24) + file.readBigUInt64LE(at + 32);
+    if (sectionEnd > file.length && file.readUInt32LE(at + 4) !== TAKES_NO_ROOM) return false;
+  }
+  return true;
+}
+
+/** @type {import('./index.js').Vendor} */
+export const intel = {
+  platform: /^Intel\(R\)/,
+  variables: [
+    // Of those that the CPU runtime 2026.2 asks for, the ones that reach its compiler.
+    'CL_CONFIG_CHANNEL_DEPTH_EMULATION_MODE',
+    'CL_CONFIG_CPU_EXPENSIVE_MEM_OPT',
+    'CL_CONFIG_CPU_FORCE_LOCAL_MEM_SIZE',
+    'CL_CONFIG_CPU_FORCE_MAX_WORK_GROUP_SIZE',
+    'CL_CONFIG_CPU_FORCE_PRIVATE_MEM_SIZE',
+    'CL_CONFIG_CPU_FORCE_WORK_GROUP_SIZE',
+    'CL_CONFIG_CPU_O0_VECTORIZATION',
+    'CL_CONFIG_CPU_REQD_SUB_GROUP_SIZE',
+    'CL_CONFIG_CPU_RT_LOOP_UNROLL_FACTOR',
+    'CL_CONFIG_CPU_STREAMING_ALWAYS',
+    'CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION',
+    'CL_CONFIG_CPU_TARGET_ARCH',
+    'CL_CONFIG_CPU_VECTORIZER_MODE',
+    'CL_CONFIG_LLVM_OPTIONS',
+    'CL_CONFIG_LTO_PM',
+    'CL_CONFIG_REPLACE_IR_AFTER_OPTIMIZER',
+    'CL_CONFIG_REPLACE_IR_BEFORE_OPTIMIZER',
+    'CL_CONFIG_USE_FAST_RELAXED_MATH',
+    'CL_CONFIG_USE_TRAPPING',
+    'CL_CONFIG_USE_VECTORIZER',
+    'CL_CONFIG_USE_VTUNE',
+    'DISABLE_INFER_AS',
+    'OCLBACKEND_PLUGINS',
+    // From the GPU runtime's documentation. The first switches its debug settings on.
+    'NEOReadDebugKeys',
+    'IGC_EnableDPEmulation',
+    'OverrideDefaultFP64Settings',
+  ],
+  optionVariables: ['OPENCL_PROGRAM_COMPILE_OPTIONS'],
+  firstKeysAreUnsound: true,
+
+  damageOf: (bytes) =>
+    startsLike(bytes, ELF64_LITTLE_ENDIAN) &&
+    !isWhole(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length))
+      ? 'it is an ELF file that is cut short or damaged'
+      : undefined,
+};

@@ -1,0 +1,72 @@
+#include "os.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+bool os_file_exists(const char *path) { return access(path, F_OK) == 0; }
+FILE *os_file_create(const char *path) { return fopen(path, "wbe"); }
+bool os_file_rename(const char *from, const char *to) { return rename(from, to) == 0; }
+void os_file_remove(const char *path) { unlink(path); }
+
+bool os_folder_make(const char *path) { return mkdir(path, S_IRWXU) == 0; }
+
+bool os_folder_is_own(const char *path) {
+  struct stat status;
+  return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+bool os_folder_is_empty(const char *path) {
+  DIR *folder = opendir(path);
+  if (!folder) return true;
+  const struct dirent *entry = readdir(folder);
+  while (entry && entry->d_name[0] == '.') entry = readdir(folder);
+  bool empty = !entry;
+  closedir(folder);
+  return empty;
+}
+
+static int open_folder(const char *path) { return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }
+
+// The kernel drops the lock however the process ends, and it works across PID namespaces.
+void os_folder_hold(const char *path) {
+  int folder = open_folder(path);
+  if (folder < 0) return;
+  // Another process has the lock to itself for a moment, as it asks whether the folder is held.
+  for (int tries = 0; tries < 20; tries++, os_sleep(500)) {
+    if (flock(folder, LOCK_SH | LOCK_NB) == 0) return;
+    if (errno != EWOULDBLOCK) break;
+  }
+  close(folder);
+}
+
+bool os_folder_is_held(const char *path) {
+  int folder = open_folder(path);
+  if (folder < 0) return false;
+  bool held = flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  // A child that is being started shares the lock until it has closed its copy of the folder.
+  flock(folder, LOCK_UN);
+  close(folder);
+  return held;
+}
+
+bool os_folder_allows_code(const char *path) {
+#ifdef ST_NOEXEC
+  struct statvfs volume;
+  return statvfs(path, &volume) == 0 && !(volume.f_flag & ST_NOEXEC);
+#else
+  return access(path, X_OK) == 0;
+#endif
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  remove(path);
+  return 0;
+}
+
+void os_folder_remove(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }

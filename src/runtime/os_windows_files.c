@@ -1,0 +1,78 @@
+#include "os.h"
+
+#include <shellapi.h>
+
+bool os_file_exists(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  return os_widen(path, wide) && GetFileAttributesW(wide) != INVALID_FILE_ATTRIBUTES;
+}
+
+FILE *os_file_create(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  return os_widen(path, wide) ? _wfopen(wide, L"wbN") : NULL;
+}
+
+bool os_file_rename(const char *from, const char *to) {
+  wchar_t wide_from[PATH_CHARACTERS];
+  wchar_t wide_to[PATH_CHARACTERS];
+  return os_widen(from, wide_from) && os_widen(to, wide_to) &&
+         MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING);
+}
+
+void os_file_remove(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  if (os_widen(path, wide)) DeleteFileW(wide);
+}
+
+// The temporary folder is the user's own, and what is made in it inherits that.
+bool os_folder_make(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  return os_widen(path, wide) && CreateDirectoryW(wide, NULL);
+}
+
+bool os_folder_is_own(const char *path) { return os_file_exists(path); }
+
+bool os_folder_is_empty(const char *path) {
+  char pattern[PATH_CHARACTERS];
+  wchar_t wide[PATH_CHARACTERS];
+  WIN32_FIND_DATAW entry;
+  snprintf(pattern, sizeof pattern, "%s\\*", path);
+  HANDLE search = os_widen(pattern, wide) ? FindFirstFileW(wide, &entry) : INVALID_HANDLE_VALUE;
+  if (search == INVALID_HANDLE_VALUE) return true;
+  while (entry.cFileName[0] == L'.' && FindNextFileW(search, &entry)) continue;
+  FindClose(search);
+  return entry.cFileName[0] == L'.';
+}
+
+// While a folder is open like this, nobody can open it for deletion.
+static HANDLE open_folder(const char *path, DWORD access) {
+  wchar_t wide[PATH_CHARACTERS];
+  if (!os_widen(path, wide)) return INVALID_HANDLE_VALUE;
+  return CreateFileW(wide, access, FILE_SHARE_READ | FILE_SHARE_WRITE, NULL, OPEN_EXISTING,
+                     FILE_FLAG_BACKUP_SEMANTICS, NULL);
+}
+
+// The scratch folder, which is the only one that a process both holds and removes.
+static HANDLE first_held = INVALID_HANDLE_VALUE;
+
+void os_folder_hold(const char *path) {
+  HANDLE folder = open_folder(path, FILE_LIST_DIRECTORY);
+  if (first_held == INVALID_HANDLE_VALUE) first_held = folder;
+}
+
+bool os_folder_is_held(const char *path) {
+  HANDLE folder = open_folder(path, DELETE);
+  if (folder == INVALID_HANDLE_VALUE) return GetLastError() == ERROR_SHARING_VIOLATION;
+  CloseHandle(folder);
+  return false;
+}
+
+bool os_folder_allows_code(const char *path) { return true; }
+
+void os_folder_remove(const char *path) {
+  wchar_t wide[PATH_CHARACTERS];
+  if (first_held != INVALID_HANDLE_VALUE) CloseHandle(first_held);
+  first_held = INVALID_HANDLE_VALUE;
+  SHFILEOPSTRUCTW operation = {.wFunc = FO_DELETE, .pFrom = wide, .fFlags = FOF_NO_UI};
+  if (os_widen(path, wide)) SHFileOperationW(&operation);
+}

@@ -1,0 +1,12 @@
+// Keeps the saver running while it has requests: a process that compiles for the cache, and needs
+// no JS thread of this one. lib/cache/requests.js describes a request.
+#pragma once
+
+#include "call.h"
+
+// Writes a request into the scratch folder, and sees that the saver will find it.
+bool saver_request(const char *name, const Bytes *pieces, size_t count);
+// At exit: says whether the saver still needs the scratch folder, which it will then remove.
+bool saver_leave(void);
+
+extern const Method saver_methods[];
