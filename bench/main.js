@@ -1,10 +1,11 @@
 // Runs the same work through this package, C and PyOpenCL, in turn, and compares them.
-// Usage: npm run bench -- [--json] [--chart FILE.svg] [--rounds N] [--only work|start|overheads]
+// Usage: npm run bench -- [FOLDER [--options=FLAGS]] [--json] [--chart FILE.svg] [--rounds N]
+//   [--only work,start,programs,scale,overheads]
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import * as cl from 'opencl-napi';
 import { C_FLAGS, root, succeeds } from '../scripts/run.js';
@@ -12,8 +13,10 @@ import { drawChart } from './chart.js';
 import { formatReport, withRatios } from './report.js';
 import { summarize } from './statistics.js';
 
-const { values: flags } = parseArgs({
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
   options: {
+    options: { type: 'string', default: '' },
     json: { type: 'boolean' },
     chart: { type: 'string' },
     rounds: { type: 'string', default: '5' },
@@ -82,11 +85,12 @@ function withoutWriting(volume, run) {
   }
 }
 
+function freshHome() {
+  const home = newFolder();
+  return { HOME: home, XDG_CACHE_HOME: home, TMPDIR: home };
+}
+
 function measureStart() {
-  const freshHome = () => {
-    const home = newFolder();
-    return { HOME: home, XDG_CACHE_HOME: home, TMPDIR: home };
-  };
   const checked = ({ result, ms, kernelMs }) => {
     assert.ok(Math.abs(result - 1.07669) < 1e-4, `${result} is wrong`);
     return kernelMs ? { ms, kernelMs } : { ms };
@@ -117,6 +121,70 @@ function measureStart() {
   });
 }
 
+const bytesUnder = (folder) =>
+  readdirSync(folder, { recursive: true })
+    .map((name) => statSync(join(folder, name)))
+    .reduce((sum, status) => sum + (status.isFile() ? status.size : 0), 0);
+
+/** A fresh container builds the files together. With `origin`, each must come from there. */
+function startSet(volume, files, options, origin) {
+  const env = { ...freshHome(), NODE_OPENCL_CACHE_DIR: volume };
+  const { origins, ...figures } = resultOf([...node('program-set.js'), options, ...files], env);
+  if (origin) assert.deepEqual(origins, Array(files.length).fill(origin));
+  return { origins, figures: { ...figures, bytes: bytesUnder(volume) } };
+}
+
+/** Every .cl file in the folder that builds. The cold starts take minutes, and so run once. */
+function measurePrograms() {
+  if (positionals.length === 0) return undefined;
+  const folder = resolve(process.env.INIT_CWD ?? '', positionals[0]);
+  const all = readdirSync(folder)
+    .filter((name) => name.endsWith('.cl'))
+    .map((name) => join(folder, name));
+  const volume = newFolder();
+  console.error(`Programs: compiling ${all.length} files`);
+  const cold = startSet(volume, all, flags.options);
+  const files = all.filter((_, index) => cold.origins[index] === 'source');
+  assert.ok(files.length > 0, `No .cl file in ${folder} builds`);
+
+  const warmHome = freshHome();
+  const paths = files.flatMap((file) => [file, join(warmHome.HOME, `${basename(file)}.bin`)]);
+  const c = () => {
+    const { ms, kernels } = resultOf(
+      [reference, device.name, `${flags.options} -I ${folder}`, ...paths],
+      warmHome,
+    );
+    assert.equal(kernels, cold.figures.kernels);
+    return { ms, bytes: bytesUnder(warmHome.HOME) };
+  };
+  c();
+  const warm = compare('Programs', {
+    ours: () => startSet(volume, files, flags.options, 'cache').figures,
+    c,
+  });
+  assert.equal(warm.ours.kernels.median, cold.figures.kernels);
+  return { count: files.length, skipped: all.length - files.length, cold: cold.figures, ...warm };
+}
+
+/** Ten small programs that are built together, and a hundred. */
+function measureScale() {
+  const folder = newFolder();
+  const figuresFor = (count) => {
+    const files = Array.from({ length: count }, (_, index) => {
+      const file = join(folder, `${index}.cl`);
+      writeFileSync(file, `kernel void k(global float *x) { *x = sin(*x) + ${index}; }`);
+      return file;
+    });
+    const volume = newFolder();
+    const { savedMs, bytes } = startSet(volume, files, '', 'source').figures;
+    const { warm } = compare(`${count} programs`, {
+      warm: () => startSet(volume, files, '', 'cache').figures,
+    });
+    return { savedMs, warmMs: warm.ms.median, bytes };
+  };
+  return { ten: figuresFor(10), hundred: figuresFor(100) };
+}
+
 const measureOverheads = () =>
   compare('Overheads', {
     ours: () => resultOf(node('overheads.js'), { NODE_OPENCL_CACHE_DIR: newFolder() }),
@@ -137,9 +205,11 @@ try {
   for (const [name, measure] of Object.entries({
     work: measureWork,
     start: measureStart,
+    programs: measurePrograms,
+    scale: measureScale,
     overheads: measureOverheads,
   })) {
-    if (!flags.only || flags.only === name) report[name] = measure();
+    if (!flags.only || flags.only.split(',').includes(name)) report[name] = measure();
   }
   if (flags.chart && report.work) writeFileSync(flags.chart, drawChart(report));
   console.log(flags.json ? JSON.stringify(withRatios(report), null, 2) : formatReport(report));

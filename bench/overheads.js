@@ -90,8 +90,10 @@ async function hit() {
 }
 
 // Through the API, compiling and exporting would hide the cost of the store.
-const { readEntry, writeEntry } = await import('../lib/cache/store.js');
-const entry = await readEntry(key);
+const { currentVolume, keepToSize, readEntry, writeEntry } = await import('../lib/cache/store.js');
+const volume = currentVolume();
+const entry = await readEntry(volume, key);
+const write = async () => keepToSize(volume, await writeEntry(volume, entry));
 
 async function growthOf(timeWith, count) {
   await timeWith(count);
@@ -100,7 +102,7 @@ async function growthOf(timeWith, count) {
 }
 const commandGrowth = await growthOf(inFlight, 2000);
 const hitGrowth = await growthOf((count) => withEntries(count, hit), 200);
-const writeGrowth = await growthOf((count) => withEntries(count, () => writeEntry(entry)), 200);
+const writeGrowth = await growthOf((count) => withEntries(count, write), 200);
 const objectGrowth = await growthOf(withLiveObjects, 5000);
 const growth = { commandGrowth, objectGrowth, hitGrowth, writeGrowth };
 console.log(JSON.stringify({ loadMs, waitingPercent, createMs, ...growth }));

@@ -1,6 +1,7 @@
 // The benchmark's work in plain C. Prints seconds for each unit, as JSON.
 //   reference DEVICE                  launches, requests and transfers
 //   reference DEVICE SOURCE BINARY    a start from BINARY, which it makes from SOURCE if missing
+//   reference DEVICE OPTIONS SOURCE BINARY SOURCE BINARY...    the same for a set of programs
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,9 @@ enum {
   WAITS = 5000,
   REQUESTS = 5120,
   REQUEST_INTS = 16384,
-  LARGE_INTS = 64 << 20
+  LARGE_INTS = 64 << 20,
+  MAX_PROGRAMS = 4096,
+  MAX_KERNELS = 4096,
 };
 
 #define CHECK(condition)                                                                           \
@@ -62,7 +65,6 @@ static void open_device(const char *wanted) {
 }
 
 static void use_kernel(cl_program program, const char *name) {
-  CALL(clBuildProgram(program, 0, NULL, "", NULL, NULL));
   kernel = clCreateKernel(program, name, NULL);
   counter = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 64 * sizeof(int), outputs[0], NULL);
 }
@@ -145,7 +147,9 @@ static void measure_transfers(const char *write_name, const char *read_name, int
 
 static void measure_work(void) {
   const char *source = "kernel void add(global int *x, int n) { x[get_global_id(0)] += n; }";
-  use_kernel(clCreateProgramWithSource(context, 1, &source, NULL, NULL), "add");
+  cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+  CALL(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+  use_kernel(program, "add");
   measure("launches", launches, LAUNCHES, LAUNCHES);
   measure("awaited", launches, WAITS, 1);
   measure("polled", polled_launches, WAITS, 0);
@@ -166,35 +170,64 @@ static void measure_work(void) {
   puts("}");
 }
 
-static void measure_start(double start, const char *source_path, const char *binary_path) {
-  static char bytes[16 << 20];
+static char bytes[256 << 20];
+
+static cl_program build(const char *source_path, const char *binary_path, const char *options) {
   const char *text = bytes;
   FILE *binary = fopen(binary_path, "rb");
   FILE *file = binary ? binary : fopen(source_path, "rb");
   CHECK(file);
-  size_t length = fread(bytes, 1, sizeof bytes - 1, file);
+  size_t length = fread(bytes, 1, sizeof bytes, file);
+  CHECK(fclose(file) == 0);
   cl_program program = binary ? clCreateProgramWithBinary(context, 1, &device, &length,
                                                           (const unsigned char **)&text, NULL, NULL)
-                              : clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+                              : clCreateProgramWithSource(context, 1, &text, &length, NULL);
+  CALL(clBuildProgram(program, 0, NULL, options, NULL, NULL));
+  return program;
+}
+
+static void save_if_missing(cl_program program, const char *binary_path) {
+  FILE *file = fopen(binary_path, "wbx");
+  if (!file) return;
+  size_t length = 0;
+  CALL(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof length, &length, NULL));
+  CHECK(length <= sizeof bytes);
+  CALL(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(char *), &(char *){bytes}, NULL));
+  CHECK(fwrite(bytes, 1, length, file) == length && fclose(file) == 0);
+}
+
+static void measure_start(double start, const char *source_path, const char *binary_path) {
+  cl_program program = build(source_path, binary_path, "");
   use_kernel(program, "k0");
   float result = 2;
   launch(counter, 64, &result, NULL);
   CALL(clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL));
   printf("{\"ms\":%g,\"result\":%g}\n", (now() - start) * 1000, result);
-  if (binary) return;
+  save_if_missing(program, binary_path);
+}
 
-  CALL(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof length, &length, NULL));
-  CHECK(length <= sizeof bytes);
-  CALL(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof text, &text, NULL));
-  file = fopen(binary_path, "wb");
-  CHECK(file && fwrite(bytes, 1, length, file) == length && fclose(file) == 0);
+// `paths` holds a source and a binary for each program.
+static void measure_set(double start, const char *options, int count, char **paths) {
+  static cl_program programs[MAX_PROGRAMS];
+  static cl_kernel kernels[MAX_KERNELS];
+  CHECK(count <= MAX_PROGRAMS);
+  cl_uint kernel_count = 0;
+  for (int i = 0; i < count; i++) {
+    cl_uint made = 0;
+    programs[i] = build(paths[2 * i], paths[2 * i + 1], options);
+    CALL(clCreateKernelsInProgram(programs[i], MAX_KERNELS, kernels, &made));
+    kernel_count += made;
+  }
+  printf("{\"ms\":%g,\"kernels\":%u}\n", (now() - start) * 1000, kernel_count);
+  for (int i = 0; i < count; i++) save_if_missing(programs[i], paths[2 * i + 1]);
 }
 
 int main(int count, char **arguments) {
   double start = now();
-  CHECK(count == 2 || count == 4);
+  CHECK(count == 2 || count == 4 || (count > 4 && count % 2));
   open_device(arguments[1]);
   if (count == 2) measure_work();
-  else measure_start(start, arguments[2], arguments[3]);
+  else if (count == 4) measure_start(start, arguments[2], arguments[3]);
+  else measure_set(start, arguments[2], (count - 3) / 2, arguments + 3);
   return 0;
 }

@@ -72,7 +72,49 @@ function workTable(report) {
   return table(['work', 'opencl-napi', 'C', 'PyOpenCL', 'ratio to C', 'target'], rows);
 }
 
-function startTable({ first, second, readOnly, c }) {
+function against(ratio, limit) {
+  return `${ratio.toFixed(2)} times; ≤ ${limit}: ${verdict(ratio <= limit)}`;
+}
+const megabytes = (bytes) => `${short(bytes / 1e6)} MB`;
+
+function programsTable({ count, skipped, cold, ours, c }, type) {
+  const title = `${count} programs, ${cold.kernels} kernels${skipped ? ` (${skipped} more do not build)` : ''}`;
+  return table(
+    [title, 'opencl-napi', 'C', 'target'],
+    [
+      ['first container: built; saved', `${short(cold.ms)} ms; ${short(cold.savedMs)} ms`, '', ''],
+      [
+        'a later one',
+        spread(ours.ms, ' ms'),
+        spread(c.ms, ' ms'),
+        against(ours.ms.median / c.ms.median, type === 'gpu' ? 1.3 : 1.5),
+      ],
+      [
+        'on disk',
+        megabytes(ours.bytes.median),
+        megabytes(c.bytes.median),
+        against(ours.bytes.median / c.bytes.median, 1.5),
+      ],
+    ],
+  );
+}
+
+function scaleTable({ ten, hundred }) {
+  const milliseconds = (ms) => `${short(ms)} ms`;
+  const rows = [
+    ['first container, until all are saved', 'savedMs', milliseconds],
+    ['a later one', 'warmMs', milliseconds],
+    ['on disk', 'bytes', megabytes],
+  ].map(([title, name, show]) => [
+    title,
+    show(ten[name]),
+    show(hundred[name]),
+    against(hundred[name] / ten[name], 12),
+  ]);
+  return table(['small programs', '10', '100', 'target'], rows);
+}
+
+function startTable({ first, second, readOnly, c }, type) {
   const sooner = ({ ms }) => {
     const gain = first.ms.median / ms.median;
     return `${gain.toFixed(1)} times sooner; ≥ 10: ${verdict(gain >= 10)}`;
@@ -93,7 +135,7 @@ function startTable({ first, second, readOnly, c }) {
       row(
         'C, binary and warm driver cache',
         c,
-        `ours takes ${ratio.toFixed(2)} times this; ≤ 1.3: ${verdict(ratio <= 1.3)}`,
+        `ours takes ${against(ratio, type === 'gpu' ? 1.15 : 1.5)}`,
       ),
     ],
   );
@@ -117,12 +159,14 @@ function overheadTable(figures) {
 }
 
 export function formatReport(report) {
-  const { device, host, rounds, work, start, overheads } = report;
+  const { device, host, rounds, type, work, start, programs, scale, overheads } = report;
   const heading = `${device}; ${host}. Medians of ${rounds} rounds, with the range.`;
   return [
     heading,
     work && workTable(report),
-    start && startTable(start),
+    start && startTable(start, type),
+    programs && programsTable(programs, type),
+    scale && scaleTable(scale),
     overheads && overheadTable(overheads),
   ]
     .filter(Boolean)

@@ -15,6 +15,9 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <link.h>
+#endif
 
 enum { THREAD_STACK_BYTES = 16 << 20, MILLION = 1000000 };
 
@@ -208,12 +211,41 @@ static const int guarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRA
 enum { GUARDED_COUNT = sizeof guarded_signals / sizeof *guarded_signals };
 static struct sigaction noted_actions[GUARDED_COUNT];
 
+typedef struct {
+  uintptr_t address;
+  // Of the loaded file that holds the address, or NULL.
+  const char *path;
+} Place;
+
+#ifdef __linux__
+static int find_place(struct dl_phdr_info *file, size_t size, void *data) {
+  Place *place = data;
+  for (size_t i = 0; i < file->dlpi_phnum; i++) {
+    uintptr_t start = file->dlpi_addr + file->dlpi_phdr[i].p_vaddr;
+    if (file->dlpi_phdr[i].p_type == PT_LOAD && place->address - start < file->dlpi_phdr[i].p_memsz)
+      place->path = file->dlpi_name;
+  }
+  return place->path != NULL;
+}
+#endif
+
+static const char *file_of(void *code) {
+  Place place = {(uintptr_t)code, NULL};
+#ifdef __linux__
+  // dladdr would also search all of Node's and LLVM's symbols, which adds 10 ms to a start.
+  dl_iterate_phdr(find_place, &place);
+#else
+  Dl_info info;
+  if (dladdr(code, &info)) place.path = info.dli_fname;
+#endif
+  return place.path;
+}
+
 static bool belongs_to_driver(const struct sigaction *action) {
-  Dl_info handler;
-  Dl_info node;
-  if (!dladdr((void *)action->sa_handler, &handler)) return false;
-  if (dladdr((void *)napi_get_version, &node) && handler.dli_fbase == node.dli_fbase) return false;
-  return !strstr(handler.dli_fname, ".node") && !strstr(handler.dli_fname, "libuv");
+  const char *file = file_of((void *)action->sa_handler);
+  const char *node = file_of((void *)napi_get_version);
+  if (!file || (node && strcmp(file, node) == 0)) return false;
+  return !strstr(file, ".node") && !strstr(file, "libuv");
 }
 
 void os_signals_note(void) {
