@@ -22,22 +22,34 @@ import { finishOf } from './runtime/tasks.js';
  * @returns {Promise<Context>}
  */
 export function createContext(options) {
+  let isStarting = true;
   return withCallerStack(async () => {
-    const { device, gl } = checkOptions(options, ['device', 'gl']);
-    const properties = glPropertyWords(gl);
-    // The code of builds and the cache loads while the drivers do.
-    const [, cache] = await Promise.all([
-      loadDrivers(),
-      import('./cache/cached-context.js').then((code) => (cacheDir() && code.warmUp(), code)),
-    ]);
-    const devices =
-      device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
-    const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
-    const create = () =>
-      finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
-    const handle = await (cacheDir() && devices.length
-      ? cache.createThroughCache(forBuilds(devices[0]), create)
-      : create());
-    return new Context(new ContextState(handle, devices));
+    try {
+      return await create(options, () => isStarting);
+    } finally {
+      isStarting = false;
+    }
   });
+}
+
+/** @param {ContextOptions | undefined} options @param {() => boolean} isStarting */
+async function create(options, isStarting) {
+  const { device, gl } = checkOptions(options, ['device', 'gl']);
+  const properties = glPropertyWords(gl);
+  const loadCache = async () => {
+    const cache = await import('./cache/cached-context.js');
+    if (cacheDir()) cache.whileDriversStart(isStarting);
+    return cache;
+  };
+  // The code of builds and the cache loads while the drivers do.
+  const [, cache] = await Promise.all([loadDrivers(), loadCache()]);
+  const devices =
+    device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
+  const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
+  const createHandle = () =>
+    finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
+  const handle = await (cacheDir() && devices.length
+    ? cache.createThroughCache(forBuilds(devices[0]), createHandle)
+    : createHandle());
+  return new Context(new ContextState(handle, devices));
 }

@@ -8,9 +8,10 @@ import { isObserved, startReport, warnUncertain } from './diagnostics.js';
 import { explainMiss } from './explain.js';
 import { firstKeysOf } from './first-keys.js';
 import { doubtAboutVariables, inputsOf, keyOf } from './key.js';
+import { takeEntry } from './read-ahead.js';
 import { includeInFlush, pause } from './requests.js';
 import { addMissingFiles, saveBuild } from './save.js';
-import { currentVolume, isWritable, markUsed, readEntry } from './store.js';
+import { currentVolume, isWritable, markUsed } from './store.js';
 import { loadTargets } from './targets.js';
 
 /**
@@ -60,7 +61,7 @@ const hasVariables = ({ build }, { handle }) =>
 async function load({ build, volume }, keys) {
   const [isDue, ...entries] = await Promise.all([
     isWritable(volume),
-    ...keys.map((key) => readEntry(volume, key)),
+    ...keys.map((key) => takeEntry(volume, key)),
   ]);
   const miss = entries.find((entry) => 'reason' in entry);
   if (miss) return miss;

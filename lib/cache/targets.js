@@ -74,28 +74,35 @@ export function lookAfterFunctions(result, devices, index, { id, sealed, ...home
   result.afterLaunch = afterLaunch;
 }
 
+/** @type {WeakMap<Target, { isHost: boolean, opened: Opened }>} */
+const openedTargets = new WeakMap();
+
+/**
+ * All of loading a target that needs no driver.
+ * @param {Target} target @param {Pick<BuildDevice, 'identity' | 'vendor' | 'isHost'>} device
+ */
+export async function openTarget(target, device) {
+  const known = openedTargets.get(target);
+  if (known && (known.isHost === device.isHost || !known.opened.functions)) return known.opened;
+  const folder = driverFolder(device.vendor);
+  /** @type {Opened} */
+  const opened = device.vendor.open?.(target, device, folder !== undefined) ?? {
+    binary: target.binary,
+    files: [],
+  };
+  // If this fails, the driver compiles them again.
+  if (folder) await restoreFiles(folder, opened.files).catch(ignore);
+  openedTargets.set(target, { isHost: device.isHost, opened });
+  return opened;
+}
+
 /**
  * Builds checked targets, one for each device.
  * @param {number} context @param {readonly BuildDevice[]} devices @param {Target[]} targets
  * @param {readonly string[]} flags @param {Home[]} homes
  */
 export async function loadTargets(context, devices, targets, flags, homes) {
-  const [{ vendor }] = devices;
-  const folder = driverFolder(vendor);
-  /** @type {Opened[]} */
-  const opened = targets.map(
-    (target, index) =>
-      vendor.open?.(target, devices[index], folder !== undefined) ?? {
-        binary: target.binary,
-        files: [],
-      },
-  );
-  // If this fails, the driver compiles them again.
-  if (folder)
-    await restoreFiles(
-      folder,
-      opened.flatMap(({ files }) => files),
-    ).catch(ignore);
+  const opened = await Promise.all(targets.map((one, index) => openTarget(one, devices[index])));
   const parts = opened.map(({ binary }) => binary);
   const built = await nativeBuild({
     context,

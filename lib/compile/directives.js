@@ -19,7 +19,8 @@ const SPACE = String.raw`[ \t\r\f\v]`;
 const SPLICE = new RegExp(String.raw`\\${SPACE}*\n`, 'g');
 // Whether these stand for other characters depends on the compiler and its flags.
 const TRIGRAPH = new RegExp(String.raw`^${SPACE}*\?\?=|\?\?/[\s"'?\\]|\?\?'`, 'm');
-const OF_INTEREST = /include|import|embed|TIME|DATE|\w\\\s/;
+// A word that matters, or a line splice that may hide one.
+const OF_INTEREST = /include|import|embed|TIME|DATE|\\(?<=\w\\)[ \t\f\v]*(?:\r\n?|\n)[\w\\]/g;
 const LANDMARK =
   /\/[*/]|["']|\b(?:include(?:_next)?|import)\b|\b__(?:TIME|DATE)|(?:TIME|DATE|STAMP)__\b/g;
 const ANGLED_NAME = new RegExp(String.raw`${SPACE}*<[^>\n]*>`, 'y');
@@ -82,7 +83,8 @@ function withoutComments(text) {
     ANGLED_NAME.lastIndex = end;
     LANDMARK.lastIndex = nameAt === end && ANGLED_NAME.test(text) ? ANGLED_NAME.lastIndex : end;
   }
-  return { code: pieces.join('') + text.slice(copied), clock };
+  const endsInComment = copied > 0 && copied === text.length;
+  return { code: pieces.join('') + text.slice(copied), clock, endsInComment };
 }
 
 /**
@@ -147,14 +149,25 @@ function directivesIn(code, withDefines) {
 }
 
 /**
+ * Includes are mostly at the top, so this is most often a small part.
  * @param {string} text
+ */
+function partOfInterest(text) {
+  let last = -1;
+  for (OF_INTEREST.lastIndex = 0; OF_INTEREST.test(text);) last = OF_INTEREST.lastIndex;
+  if (last < 0) return '';
+  const end = text.indexOf('\n', last);
+  return end < 0 || text.slice(last - 1, end).includes('\\') ? text : text.slice(0, end + 1);
+}
+
+/**
+ * @param {string} whole
  * @param {boolean} withDefines Few programs need them, and most have many.
+ * @param {string} [text] The start of it that matters.
  * @returns {Scan}
  */
-export function scan(text, withDefines) {
-  const obscurity = text.includes('??') && TRIGRAPH.test(text) ? 'has a trigraph' : undefined;
-  if (!withDefines && !OF_INTEREST.test(text)) return { directives: [], obscurity };
-
+export function scan(whole, withDefines, text = withDefines ? whole : partOfInterest(whole)) {
+  const obscurity = whole.includes('??') && TRIGRAPH.test(whole) ? 'has a trigraph' : undefined;
   /** @type {{ at: number, removed: number }[]} */
   const splices = [];
   let removed = 0;
@@ -162,7 +175,8 @@ export function scan(text, withDefines) {
     splices.push({ at: at - removed, removed: (removed += splice.length) });
     return '';
   });
-  const { code, clock } = withoutComments(joined);
+  const { code, clock, endsInComment } = withoutComments(joined);
+  if (endsInComment && text !== whole) return scan(whole, withDefines, whole);
   const directives = directivesIn(code, withDefines);
 
   let next = 0;

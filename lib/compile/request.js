@@ -29,7 +29,8 @@ import { startsLikeSealed } from '../runtime/files.js';
  */
 
 export const COMPILER_OPTIONS = ['options', 'defines', 'includeDirs'];
-export const MAX_SOURCE_BYTES = 64 * 2 ** 20;
+const MAX_SOURCE_BYTES = 64 * 2 ** 20;
+const SMALL_FILE_BYTES = 2 ** 20;
 
 /** @param {number} byteLength @param {string} name */
 export function checkSourceSize(byteLength, name) {
@@ -55,23 +56,21 @@ export function sourceOf(given) {
 
 /** @param {string} path @returns {Promise<Source>} */
 export async function readSource(path) {
-  const file = await builtin('node:fs/promises').open(path);
-  try {
-    const status = await file.stat();
-    if (status.isDirectory()) throw new TypeError(`Expected a kernel file but ${path} is a folder`);
-    checkSourceSize(status.size, path);
-    // A device has no size, and may have no end.
-    if (status.isCharacterDevice())
-      throw new TypeError(`Expected a kernel file but ${path} is a device`);
-    const bytes = await file.readFile();
-    if (bytes.length > 1 && startsLikeSealed(bytes))
-      throw new TypeError(`${path} is a sealed program file, which loadProgram opens`);
-    const { basename, dirname } = builtin('node:path');
-    const text = checkSource(bytes.toString(), path);
-    return { name: basename(path), text, bytes, folder: dirname(path) };
-  } finally {
-    await file.close();
-  }
+  const fs = builtin('node:fs');
+  const status = fs.statSync(path);
+  if (status.isDirectory()) throw new TypeError(`Expected a kernel file but ${path} is a folder`);
+  checkSourceSize(status.size, path);
+  // A device has no size, and may have no end.
+  if (status.isCharacterDevice())
+    throw new TypeError(`Expected a kernel file but ${path} is a device`);
+  // Reading a small file takes a tenth of the time that waiting for Node's thread pool would.
+  const isSmall = status.isFile() && status.size < SMALL_FILE_BYTES;
+  const bytes = isSmall ? fs.readFileSync(path) : await fs.promises.readFile(path);
+  if (bytes.length > 1 && startsLikeSealed(bytes))
+    throw new TypeError(`${path} is a sealed program file, which loadProgram opens`);
+  const { basename, dirname } = builtin('node:path');
+  const text = checkSource(bytes.toString(), path);
+  return { name: basename(path), text, bytes, folder: dirname(path) };
 }
 
 /** @param {string} text @returns {string[]} */

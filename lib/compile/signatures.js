@@ -118,11 +118,11 @@ export function describeKernel({ description, valueSizes }, kernel, name, stated
       `Expected ${count} parameters in signatures.${name} but received ${given.length}`,
     );
   }
-  const known = stored ?? readParameters(kernel) ?? stated;
+  const known = stored ? undefined : (readParameters(kernel) ?? stated);
   /** @param {Parameter} parameter @param {number} index */
-  const sizeOf = ({ type }, index) => valueSizes?.get(type) ?? given?.[index].byteLength;
+  const sizeOf = ({ type }, index) => valueSizes?.get(type) ?? stated?.[index].byteLength;
   return {
-    parameters: known ? withSizes(known, sizeOf) : null,
+    parameters: known ? withSizes(known, sizeOf) : (stored ?? null),
     attributes:
       own(description?.attributes, name) ?? ifKnown(() => text(queryBytes(kernel, 0x1195))),
   };

@@ -3,10 +3,12 @@
 // change keeps the number of lines.
 import { builtin } from '../runtime/builtins.js';
 import { digestOf, restoreFiles } from '../runtime/files.js';
+import { native } from '../runtime/native.js';
 import { scratchFolder } from '../runtime/scratch.js';
 import { decoded, splitDefinition } from './sources.js';
 
 /**
+ * @import { Vendor } from '../vendors/index.js'
  * @import { Directive } from './directives.js'
  * @import { Assumptions } from './macros.js'
  * @import { Choice, SourceFile, Sources } from './sources.js'
@@ -196,9 +198,9 @@ function withCallersNames(log, { copies, sources }, folder) {
 
 /**
  * Puts the headers in place, and gives the text to compile.
- * @param {Sources} sources @param {boolean} isOpen
+ * @param {Sources} sources @param {boolean} isOpen @param {Vendor} vendor
  */
-export async function writeSnapshot(sources, isOpen) {
+export async function writeSnapshot(sources, isOpen, vendor) {
   const snapshot = new Snapshot(sources, isOpen);
   const files = snapshot.copies.flatMap(({ content }, index) =>
     content ? { name: `opencl-napi-${index}.h`, bytes: Buffer.from(content, 'latin1') } : [],
@@ -206,7 +208,8 @@ export async function writeSnapshot(sources, isOpen) {
   let folder = '';
   if (snapshot.text.includes(FOLDER)) {
     const digest = digestOf(String(files.map(({ name, bytes }) => name + digestOf(bytes))));
-    folder = `${scratchFolder()}/headers/${digest.slice(0, 32)}`;
+    const scratch = scratchFolder();
+    folder = `${(vendor.keysOnHeaderPaths && native.steadyScratch()) || scratch}/headers/${digest.slice(0, 32)}`;
     await restoreFiles(folder, files);
   }
   return {

@@ -76,7 +76,7 @@ function withHiddenCauses(log, { bytes }) {
 export async function compileSources(build, sources, obscurity = sources.obscurity) {
   const { context, devices, request, source, headers } = build;
   native.require(devices[0].handle, 'clCreateProgramWithSource');
-  const snapshot = await writeSnapshot(sources, obscurity !== undefined);
+  const snapshot = await writeSnapshot(sources, obscurity !== undefined, devices[0].vendor);
   /** @type {string | undefined} */
   let unfollowed;
   const order = {

@@ -41,15 +41,13 @@ const path = builtin('node:path');
  */
 
 const MOST_FILES = 10_000;
+const MOST_SCANNED_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 
 /** @param {string} text With one character for each byte of UTF-8. */
 export const decoded = (text) => Buffer.from(text, 'latin1').toString();
 
-/**
- * Reading a small file takes a tenth of the time that waiting for Node's thread pool would.
- * @param {string} file
- */
+/** @param {string} file */
 function readIfPresent(file) {
   let descriptor;
   try {
@@ -68,8 +66,26 @@ function readIfPresent(file) {
   }
 }
 
+/** Programs share headers. @type {Map<string, Scan>} */
+const scans = new Map();
+let scannedBytes = 0;
+
+/** @param {string} text @param {string} digest */
+function scanOnce(text, digest) {
+  const known = scans.get(digest);
+  if (known) return known;
+  // A scan's strings keep its text alive.
+  if ((scannedBytes += text.length + 256) > MOST_SCANNED_BYTES) {
+    scans.clear();
+    scannedBytes = text.length;
+  }
+  const scanned = scan(text, false);
+  if (scannedBytes <= MOST_SCANNED_BYTES) scans.set(digest, scanned);
+  return scanned;
+}
+
 /** @param {Directive} directive */
-export const namesFile = ({ kind }) => kind === 'include' || kind === 'test';
+const namesFile = ({ kind }) => kind === 'include' || kind === 'test';
 
 class Search {
   /** @type {SourceFile[]} */
@@ -91,7 +107,16 @@ class Search {
     const bytes = whole.subarray(whole.subarray(0, 3).equals(BYTE_ORDER_MARK) ? 3 : 0);
     const text = bytes.toString('latin1');
     const [index, digest, choices] = [this.files.length, digestOf(bytes), new Map()];
-    const file = { index, name, text, digest, folder, foundIn, choices, scan: scan(text, false) };
+    const file = {
+      index,
+      name,
+      text,
+      digest,
+      folder,
+      foundIn,
+      choices,
+      scan: scanOnce(text, digest),
+    };
     this.files.push(file);
     return file;
   }

@@ -27,6 +27,7 @@ import { builtin } from './builtins.js';
  * @property {() => number} pause
  * @property {(words: Words, parts: Uint8Array) => void} lookAfterFunctions
  * @property {(folder: string) => string | undefined} claimScratch
+ * @property {() => string | undefined} steadyScratch
  * @property {(path: string) => void} holdFolder
  * @property {(path: string) => boolean} folderIsHeld
  * @property {(path: string) => boolean} folderAllowsCode

@@ -37,9 +37,11 @@ import { unlisted } from './unlisted.js';
  *   its format. Drivers trust the lengths in one, and crash or hang on one that is cut short.
  * @property {(folder: string, binary: Uint8Array) => Promise<DriverFile[]>} [filesOf] What it has
  *   compiled from a binary, and left in its cache folder.
- * @property {(stored: Stored, device: BuildDevice, hasFolder: boolean) => Opened} [open]
- * @property {(folder: string) => Promise<string[]>} [listContextFiles] For one that compiles kernels
- *   of its own as a context is made: the names of all that it has compiled.
+ * @property {(stored: Stored, device: Pick<BuildDevice, 'identity' | 'isHost'>,
+ *   hasFolder: boolean) => Opened} [open]
+ * @property {(folder: string) => Promise<DriverFile[]>} [contextFilesIn] For one that compiles
+ *   kernels of its own as a context is made.
+ * @property {boolean} [keysOnHeaderPaths] Its own cache misses if a header's path differs.
  * @property {import('./pocl.js').SlowExport} [slowExport] For one that compiles as it exports.
  * @property {{ failure: RegExp, mend: (binary: Uint8Array) => Uint8Array }} [selfRefusal] For one
  *   that can refuse its own output: the line in its log, and the remedy.

@@ -68,7 +68,13 @@ export const nvidia = {
   ],
   optionVariables: [],
   cacheVariable: 'CUDA_CACHE_PATH',
-  listContextFiles: listCompiled,
+  keysOnHeaderPaths: true,
+
+  // The package has every program compiled with argument info, and the driver's own have none.
+  async contextFilesIn(folder) {
+    const files = await readFiles(folder, await listCompiled(folder));
+    return files.filter(({ bytes }) => ptxOf(bytes)?.includes('.metadata_section') === false);
+  },
 
   // The driver ends its text with a NUL. Where a writer dropped that, the last item must be complete.
   damageOf(bytes) {
@@ -92,7 +98,8 @@ export const nvidia = {
   // An entry of release 0.1 also holds the files of programs that were built beside it.
   open({ binary, driverFiles }) {
     const ptx = ptxOf(binary);
-    return { binary, files: driverFiles.filter(({ bytes }) => ptx && ptxOf(bytes)?.equals(ptx)) };
+    const files = driverFiles.filter(({ bytes }) => !ptx || ptxOf(bytes)?.equals(ptx));
+    return { binary, files };
   },
 
   selfRefusal: {

@@ -144,6 +144,17 @@ export function writeBinary({ header, folder, roots, kernels }) {
   ]);
   binary.writeUInt32LE(kernels.length, At.KERNEL_COUNT);
   binary.writeUInt32LE(roots.length, At.ROOT_COUNT);
+  return renameInPlace(binary, folder);
+}
+
+/** @param {Buffer} binary @param {string} folder */
+function renameInPlace(binary, folder) {
   binary.fill(0, At.FOLDER, At.END).write(folder, At.FOLDER, 'latin1');
   return binary;
 }
+
+/**
+ * A copy that PoCL unpacks into another folder.
+ * @param {Uint8Array} binary @param {string} folder
+ */
+export const withFolder = (binary, folder) => renameInPlace(Buffer.from(binary), folder);

@@ -4,10 +4,10 @@
 // the generic one. So a stored binary is loaded without its bitcode, and the saver compiles.
 import { builtin } from '../runtime/builtins.js';
 import { listFiles, readFiles } from '../runtime/files.js';
-import { readBinary, writeBinary } from './pocl-binary.js';
+import { readBinary, withFolder, writeBinary } from './pocl-binary.js';
 
 /**
- * @import { BuildDevice, DriverFile, Opened, Stored } from './index.js'
+ * @import { DriverFile, Stored, Vendor } from './index.js'
  * @import { PoclBinary } from './pocl-binary.js'
  *
  * @typedef {object} Functions For src/objects/functions.c.
@@ -83,7 +83,7 @@ function functionsIn({ roots, kernels }, driverFiles) {
     });
 }
 
-/** @param {Stored} stored @param {BuildDevice} device @param {boolean} hasFolder @returns {Opened} */
+/** @type {NonNullable<Vendor['open']>} */
 function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, hasFolder) {
   const binary = readBinary(bytes);
   if (!binary) return { binary: bytes, files: [] };
@@ -95,14 +95,15 @@ function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, hasF
     binary.kernels.length > 0 &&
     binary.kernels.every(({ files }) => files.some(isGeneric));
   if (!functions || !needsNoBitcode)
-    return { binary: writeBinary({ ...binary, folder }), files: [], functions };
+    return { binary: withFolder(bytes, folder), files: [], functions };
 
+  const bare = withoutFiles(binary, folder);
   const lateFolder = folderFor(digest, 'l');
   // A second program would have variables of its own.
   const late = binary.hasVariables
     ? undefined
-    : { folder: lateFolder, binary: withoutFiles(binary, lateFolder) };
-  return { binary: withoutFiles(binary, folder), files: [], functions: { ...functions, late } };
+    : { folder: lateFolder, binary: withFolder(bare, lateFolder) };
+  return { binary: bare, files: [], functions: { ...functions, late } };
 }
 
 /**
@@ -128,7 +129,7 @@ async function reuseBuild(from, to, builtAt) {
   }
 }
 
-/** @type {import('./index.js').Vendor} */
+/** @type {Vendor} */
 export const pocl = {
   platform: /^Portable Computing Language$/,
   // From the source of releases 3.1 to 7.1.

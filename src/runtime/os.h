@@ -73,6 +73,9 @@ bool os_folder_is_empty(const char *path);
 // Marks a folder as in use until the process ends. Any number of processes may.
 void os_folder_hold(const char *path);
 bool os_folder_is_held(const char *path);
+// Writes a path to the folder that is the same in each run of a program, where the system has one.
+// There is one such path, for the last folder given. The caller keeps these calls from overlapping.
+bool os_folder_alias(const char *path, char *alias, size_t size);
 bool os_folder_allows_code(const char *path);
 void os_folder_remove(const char *path);
 

@@ -55,6 +55,19 @@ bool os_folder_is_held(const char *path) {
   return held;
 }
 
+bool os_folder_alias(const char *path, char *alias, size_t size) {
+  // High enough that other files seldom have it.
+  enum { USUAL_NUMBER = 1000 };
+  static int number = -1;
+  int folder = open_folder(path);
+  if (folder < 0) return false;
+  bool points = number >= 0 ? dup2(folder, number) >= 0 && fcntl(number, F_SETFD, FD_CLOEXEC) == 0
+                            : (number = fcntl(folder, F_DUPFD_CLOEXEC, USUAL_NUMBER)) >= 0;
+  close(folder);
+  snprintf(alias, size, "/proc/self/fd/%d", number);
+  return points && os_file_exists(alias);
+}
+
 bool os_folder_allows_code(const char *path) {
 #ifdef ST_NOEXEC
   struct statvfs volume;

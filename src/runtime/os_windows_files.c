@@ -67,6 +67,8 @@ bool os_folder_is_held(const char *path) {
   return false;
 }
 
+bool os_folder_alias(const char *path, char *alias, size_t size) { return false; }
+
 bool os_folder_allows_code(const char *path) { return true; }
 
 void os_folder_remove(const char *path) {

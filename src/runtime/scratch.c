@@ -8,7 +8,7 @@
 #include "os.h"
 
 // One file is written at a time, so they can all have the same temporary name.
-static OsMutex write_lock = OS_MUTEX_INIT;
+static OsMutex lock = OS_MUTEX_INIT;
 static char *_Atomic folder;
 
 const char *scratch_folder(void) { return atomic_load(&folder); }
@@ -57,11 +57,11 @@ bool scratch_write(const char *name, const Bytes *pieces, size_t count) {
   char path[SCRATCH_PATH_BYTES];
   char temporary[SCRATCH_PATH_BYTES];
   if (!path_of(name, path) || !path_of("writing", temporary) || !keep_folder()) return false;
-  os_lock(&write_lock);
+  os_lock(&lock);
   make_parents(path);
   bool written = write_file(temporary, pieces, count) && os_file_rename(temporary, path);
   if (!written) os_file_remove(temporary);
-  os_unlock(&write_lock);
+  os_unlock(&lock);
   return written;
 }
 
@@ -82,6 +82,15 @@ static napi_value claim_scratch(Call *call) {
               scratch_folder());
   }
   return make_text(call, scratch_folder());
+}
+
+// (): a path to the folder that does not change from run to run, or undefined.
+static napi_value steady_scratch(Call *call) {
+  char alias[64];
+  os_lock(&lock);
+  bool exists = scratch_folder() && os_folder_alias(scratch_folder(), alias, sizeof alias);
+  os_unlock(&lock);
+  return exists ? make_text(call, alias) : NULL;
 }
 
 static napi_value test_folder(Call *call, bool (*test)(const char *path)) {
@@ -106,6 +115,7 @@ static napi_value hold_folder(Call *call) {
 }
 
 const Method scratch_methods[] = {{"claimScratch", claim_scratch},
+                                  {"steadyScratch", steady_scratch},
                                   {"holdFolder", hold_folder},
                                   {"folderIsHeld", folder_is_held},
                                   {"folderAllowsCode", folder_allows_code},
