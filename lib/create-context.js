@@ -37,7 +37,7 @@ async function create(options, isStarting) {
   const { device, gl } = checkOptions(options, ['device', 'gl']);
   const properties = glPropertyWords(gl);
   const loadCache = async () => {
-    const cache = await import('./cache/cached-context.js');
+    const cache = await import('./cache/start.js');
     if (cacheDir()) cache.whileDriversStart(isStarting);
     return cache;
   };

@@ -59,12 +59,10 @@ const hasVariables = ({ build }, { handle }) =>
 
 /** @param {Attempt} attempt @param {string[]} keys @returns {Promise<Result | Miss>} */
 async function load({ build, volume }, keys) {
-  const [isDue, ...entries] = await Promise.all([
-    isWritable(volume),
-    ...keys.map((key) => takeEntry(volume, key)),
-  ]);
+  const entries = await Promise.all(keys.map((key) => takeEntry(volume, key)));
   const miss = entries.find((entry) => 'reason' in entry);
   if (miss) return miss;
+  const isDue = await isWritable(volume);
   const targets = /** @type {Contents[]} */ (entries).map((entry) => entry.targets[0]);
   const homes = keys.map((key) => ({
     id: key,
@@ -75,8 +73,9 @@ async function load({ build, volume }, keys) {
   try {
     const { context, devices, request } = build;
     const result = await loadTargets(context, devices, targets, request.flags, homes);
+    if (!isDue) return result;
     for (const key of keys) markUsed(volume, key);
-    if (isDue) await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
+    await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
     return result;
   } catch (error) {
     if (error instanceof CLError) return { reason: 'refused', detail: error.message };

@@ -4,7 +4,7 @@ import { driverFolder } from '../runtime/scratch.js';
 import { ignore } from '../runtime/tasks.js';
 import { firstKeyOf } from './first-keys.js';
 import { contextKeyOf } from './key.js';
-import { readAhead, takeEntry } from './read-ahead.js';
+import { takeEntry } from './read-ahead.js';
 import { saveHere } from './save.js';
 import { currentVolume, markUsed } from './store.js';
 
@@ -12,13 +12,6 @@ import { currentVolume, markUsed } from './store.js';
 
 /** @type {Set<string>} */
 const contextKeys = new Set();
-
-/** @param {() => boolean} isStarting */
-export function whileDriversStart(isStarting) {
-  // The first hash loads Node's crypto module.
-  digestOf('');
-  readAhead(currentVolume(), isStarting);
-}
 
 /** @param {BuildDevice} device @param {string} key */
 async function readContextFiles(device, key) {

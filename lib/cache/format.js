@@ -1,6 +1,6 @@
 // The sealed format of program files and cache entries. docs/caching.md describes it.
+import { storedSignatures } from '../compile/signatures.js';
 import { builtin } from '../runtime/builtins.js';
-import { checkRecord } from '../runtime/checks.js';
 import { CLError, Status } from '../runtime/errors.js';
 import { bufferOf, digestOf, SEALED_MAGIC, startsLikeSealed } from '../runtime/files.js';
 import { nextTurn } from '../runtime/tasks.js';
@@ -140,8 +140,7 @@ function readIndex({ key, inputs, name, options, linked, targets }, payload) {
       'device',
     );
     expect(/^[0-9a-f]{64}$/.test((digest ??= digestOf(cut(binary)))), 'digest');
-    checkRecord(signatures, 'signatures');
-    return {
+    const target = {
       device,
       binary: cut(binary),
       digest,
@@ -150,6 +149,8 @@ function readIndex({ key, inputs, name, options, linked, targets }, payload) {
       attributes,
       driverFiles: driverFiles.map(readFile),
     };
+    storedSignatures(target);
+    return target;
   };
   expect(targets.length > 0, 'list of targets');
   return {

@@ -55,7 +55,11 @@ export function doubtAboutVariables(vendor) {
   return changed && `${changed} changed after the driver was loaded`;
 }
 
-/** @param {SourceBuild} build @param {Sources} sources @param {BuildDevice} device @returns {Inputs} */
+/**
+ * @param {Pick<SourceBuild, 'request'>} build @param {Sources} sources
+ * @param {Pick<BuildDevice, 'vendor' | 'extensions'>} device
+ * @returns {Inputs}
+ */
 export function inputsOf({ request }, { files }, device) {
   const [, source, ...headers] = files;
   const includes = files.map(({ name, digest, choices }) => [

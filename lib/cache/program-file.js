@@ -1,7 +1,7 @@
 // `program.save` and `context.loadProgram`.
 import { binaryInput } from '../compile/inputs.js';
 import { checkRequest } from '../compile/request.js';
-import { checkSignatures } from '../compile/signatures.js';
+import { storedSignatures } from '../compile/signatures.js';
 import { builtin } from '../runtime/builtins.js';
 import { writeAtomically } from '../runtime/files.js';
 import { invalidFile, readSealedBytes, seal, unseal } from './format.js';
@@ -71,5 +71,5 @@ export async function loadProgram(context, available, file) {
   const result = contents.linked
     ? await loadTargets(context, devices, targets, flags, homes)
     : undefined;
-  return { devices, input, result, signatures: checkSignatures(targets[0].signatures) };
+  return { devices, input, result, signatures: storedSignatures(targets[0]) };
 }

@@ -1,9 +1,9 @@
 // While a driver starts, this thread has nothing to do. So it reads, checks and unpacks the entries
 // that were used last, which are most likely those that the application is about to build.
 import { builtin } from '../runtime/builtins.js';
-import { ignore, setTimeout } from '../runtime/tasks.js';
+import { setTimeout } from '../runtime/tasks.js';
 import { vendorOf } from '../vendors/index.js';
-import { listEntries, readEntry } from './store.js';
+import { isWritable, listEntries, readEntry } from './store.js';
 import { openTarget } from './targets.js';
 
 /**
@@ -19,20 +19,20 @@ const KEPT_MS = 3000;
 
 /** @type {Map<string, { file: StoredFile, contents: Promise<Contents | undefined> }>} */
 const ahead = new Map();
-let hasRun = false;
 
 /** @param {Volume} volume @param {string} key */
 async function prepare(volume, key) {
   const contents = await readEntry(volume, key);
   if ('reason' in contents) return undefined;
+  await isWritable(volume);
   const [target] = contents.targets;
   const vendor = vendorOf(target.device.platform);
   await openTarget(target, { identity: target.device, vendor, isHost: true });
   return contents;
 }
 
-/** @param {Volume} volume @param {() => boolean} isWanted */
-async function readWhile(volume, isWanted) {
+/** @param {Volume} volume @param {() => boolean} isWanted False once the thread has other work. */
+export async function readAhead(volume, isWanted) {
   let count = 0;
   const { entries } = await listEntries(volume, () => ++count <= MOST_ENTRIES && isWanted());
   let room = count > MOST_ENTRIES ? 0 : MOST_BYTES;
@@ -47,10 +47,16 @@ async function readWhile(volume, isWanted) {
   setTimeout(() => ahead.clear(), KEPT_MS).unref();
 }
 
-/** @param {Volume} volume @param {() => boolean} isWanted False once the thread has other work. */
-export function readAhead(volume, isWanted) {
-  if (!hasRun) readWhile(volume, isWanted).catch(ignore);
-  hasRun = true;
+/**
+ * It may have been pruned or replaced. The system has just read it, so asking does not block.
+ * @param {StoredFile} file
+ */
+function isUnchanged({ path, byteLength }) {
+  try {
+    return builtin('node:fs').statSync(path).size === byteLength;
+  } catch {
+    return false;
+  }
 }
 
 /**
@@ -61,7 +67,5 @@ export async function takeEntry(volume, key) {
   const early = ahead.get(key);
   ahead.delete(key);
   const contents = await early?.contents;
-  // It may have been pruned or replaced since.
-  const status = early && (await builtin('node:fs/promises').stat(early.file.path).catch(ignore));
-  return contents && status?.size === early?.file.byteLength ? contents : readEntry(volume, key);
+  return early && contents && isUnchanged(early.file) ? contents : readEntry(volume, key);
 }

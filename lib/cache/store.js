@@ -3,7 +3,7 @@ import { builtin } from '../runtime/builtins.js';
 import { CLError } from '../runtime/errors.js';
 import { codeOf, writeAtomically } from '../runtime/files.js';
 import { cacheDir, cacheMaxBytes } from '../runtime/settings.js';
-import { realTime } from '../runtime/tasks.js';
+import { realTime, setImmediate } from '../runtime/tasks.js';
 import { FORMAT_VERSION, invalidFile, readSealedBytes, seal, unseal } from './format.js';
 
 const fs = builtin('node:fs/promises');
@@ -51,12 +51,12 @@ export async function readEntry(volume, key) {
 }
 
 /**
- * On a read-only volume this fails, and nothing is pruned there anyway.
+ * Nobody waits for it, so it lets the caller's own work go first.
  * @param {Volume} volume @param {string} key
  */
 export function markUsed(volume, key) {
   const now = realTime() / 1000;
-  fs.utimes(pathOf(volume, key), now, now).catch(() => {});
+  setImmediate(() => fs.utimes(pathOf(volume, key), now, now).catch(() => {}));
 }
 
 /**
@@ -68,12 +68,23 @@ export async function checkWritable({ folder }) {
   await fs.access(folder, fs.constants.W_OK);
 }
 
-/** @param {Volume} volume */
-export const isWritable = ({ folder }) =>
-  fs.access(folder, fs.constants.W_OK).then(
-    () => true,
-    () => false,
-  );
+/** @type {Map<string, Promise<boolean>>} */
+const writable = new Map();
+
+/**
+ * Of a volume that has entries. A mount does not change, so it is asked once.
+ * @param {Volume} volume
+ */
+export function isWritable({ folder }) {
+  const answer =
+    writable.get(folder) ??
+    fs.access(folder, fs.constants.W_OK).then(
+      () => true,
+      () => false,
+    );
+  writable.set(folder, answer);
+  return answer;
+}
 
 /**
  * The files that the cache wrote, least recently used first.

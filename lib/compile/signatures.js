@@ -104,13 +104,23 @@ export function readParameters(kernel) {
  */
 const own = (record, name) => (record && Object.hasOwn(record, name) ? record[name] : undefined);
 
+/** @type {WeakMap<Description, Map<string, readonly Parameter[]>>} */
+const checked = new WeakMap();
+
+/** @param {Description} description */
+export function storedSignatures(description) {
+  const signatures = checked.get(description) ?? checkSignatures(description.signatures);
+  checked.set(description, signatures);
+  return signatures;
+}
+
 /**
  * @param {import('./native-build.js').Result} program
  * @param {number} kernel A handle. @param {string} name
  * @param {readonly Parameter[]} [stated] For a driver that withholds them.
  */
 export function describeKernel({ description, valueSizes }, kernel, name, stated) {
-  const stored = checkSignatures({ [name]: own(description?.signatures, name) ?? null }).get(name);
+  const stored = description && storedSignatures(description).get(name);
   const given = stored ?? stated;
   const count = number(queryBytes(kernel, 0x1191));
   if (given && given.length !== count) {
@@ -122,6 +132,7 @@ export function describeKernel({ description, valueSizes }, kernel, name, stated
   /** @param {Parameter} parameter @param {number} index */
   const sizeOf = ({ type }, index) => valueSizes?.get(type) ?? stated?.[index].byteLength;
   return {
+    parameterCount: count,
     parameters: known ? withSizes(known, sizeOf) : (stored ?? null),
     attributes:
       own(description?.attributes, name) ?? ifKnown(() => text(queryBytes(kernel, 0x1195))),

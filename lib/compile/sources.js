@@ -12,6 +12,7 @@ const fs = builtin('node:fs');
 const path = builtin('node:path');
 
 /**
+ * @import { Vendor } from '../vendors/index.js'
  * @import { Directive, Scan } from './directives.js'
  * @import { Assumptions, HeaderName } from './macros.js'
  * @import { SourceBuild } from './source-build.js'
@@ -245,7 +246,10 @@ function followName(search, file, directive) {
   file.choices.set(directive.start, [{ header, assumptions: [], found }]);
 }
 
-/** @param {SourceBuild} build @returns {Promise<Sources>} */
+/**
+ * @param {Pick<SourceBuild, 'request' | 'source' | 'headers'> & { devices: readonly { vendor: Vendor }[] }} build
+ * @returns {Promise<Sources>}
+ */
 export async function readSources({ devices, request, source, headers = [] }) {
   const surroundings = surroundingsOf(request, devices[0].vendor);
   const own = source.folder ? [source.folder] : [];

@@ -26,9 +26,10 @@ export class KernelState extends State {
    * @param {number} handle
    * @param {Program} program
    * @param {string} name
-   * @param {{ parameters: readonly Parameter[] | null, attributes?: string }} description
+   * @param {{ parameterCount: number, parameters: readonly Parameter[] | null, attributes?: string }}
+   *   description
    */
-  constructor(handle, program, name, { parameters, attributes }) {
+  constructor(handle, program, name, { parameterCount, parameters, attributes }) {
     super('Kernel', handle);
     this.program = program;
     this.context = program.context;
@@ -36,7 +37,7 @@ export class KernelState extends State {
     this.name = name;
     this.parameters = parameters;
     this.attributes = attributes;
-    this.parameterCount = number(queryBytes(handle, 0x1191));
+    this.parameterCount = parameterCount;
   }
 
   shown() {

@@ -2,7 +2,7 @@
 // sandbox, `process.env` is only a copy.
 import { native } from './native.js';
 
-/** @typedef {Map<string, string>} Variables */
+/** @typedef {ReadonlyMap<string, string>} Variables */
 
 /** @param {ArrayBuffer} list @returns {Variables} */
 function parse(list) {
@@ -16,7 +16,15 @@ function parse(list) {
   return variables;
 }
 
-export const currentVariables = () => parse(native.environment());
+/** @type {{ list: Buffer, variables: Variables } | undefined} */
+let lastRead;
+
+export function currentVariables() {
+  const list = native.environment();
+  if (!lastRead?.list.equals(new Uint8Array(list)))
+    lastRead = { list: Buffer.from(list), variables: parse(list) };
+  return lastRead.variables;
+}
 
 /** @type {{ variables: Variables, redirected: string[] } | undefined} */
 let atLoad;
