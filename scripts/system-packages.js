@@ -37,7 +37,7 @@ export function needPackages(...names) {
 }
 
 /** The folder of a conda-forge environment under .tools/, which is made on first use. */
-export function needCondaPackage(spec) {
+export function needCondaPackage(spec, ...more) {
   const prefix = join(root, '.tools', spec.replace('=', '-'));
   if (existsSync(join(prefix, 'conda-meta/history'))) return prefix;
   if (!succeeds('micromamba', ['--version'])) {
@@ -45,7 +45,7 @@ export function needCondaPackage(spec) {
     process.exit(1);
   }
   console.error(`Installing ${spec} from conda-forge into ${prefix}`);
-  run('micromamba', ['create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', spec], {
+  run('micromamba', ['create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', spec, ...more], {
     stdio: ['ignore', 2, 2],
   });
   return prefix;

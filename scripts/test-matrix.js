@@ -61,6 +61,13 @@ const GROUPS = {
     mocha('PoCL 7.1', { env: { OCL_ICD_VENDORS: newPocl() } });
     writeFileSync(join(scratch, 'oclgrind.icd'), '/usr/lib/oclgrind/liboclgrind-rt-icd.so');
     mocha('Oclgrind', { env: { OCL_ICD_VENDORS: scratch } });
+    // Intel's runtime needs a newer C++ library than Debian 12's, and conda-forge's Node brings one.
+    const intel = needCondaPackage('intel-opencl-rt', 'nodejs=24');
+    mocha("The cache on Intel's CPU runtime", {
+      node: join(intel, 'bin/node'),
+      env: { OCL_ICD_VENDORS: join(intel, 'etc/OpenCL/vendors') },
+      args: ['--grep', '^(includes|a cache hit|saving)|option variable', '--fail-zero'],
+    });
     mocha('PyOpenCL, and two versions of PoCL', {
       env: { TEST_PYOPENCL: '/usr/bin/python3', TEST_OTHER_POCL: newPocl() },
       args: ['--grep', 'PyOpenCL|two PoCL versions', '--fail-zero'],

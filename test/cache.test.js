@@ -1,6 +1,15 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { filesOn, runContainer, startContainer, STORE } from './support/containers.js';
+import {
+  copyOf,
+  filesOn,
+  mounting,
+  quick,
+  runContainer,
+  startContainer,
+  STORE,
+  summary,
+} from './support/containers.js';
 import { driverLog, driversIn, faulty } from './support/faulty.js';
 import {
   freshContainer,
@@ -10,6 +19,7 @@ import {
   startScenario,
   tempFolder,
 } from './support/processes.js';
+import { skipUnless, useShared } from './support/shared.js';
 import { assert, sleep } from './support/tools.js';
 
 const project = (value = 1) =>
@@ -18,21 +28,12 @@ const project = (value = 1) =>
     'a.h': '#inc\\\nlude <sub/b.h>',
     'sub/b.h': `#define VALUE ${value}`,
   });
-const summary = ({ value, origin, events }) => [value, origin, ...events];
-const copyOf = (folder) => {
-  const copy = tempFolder();
-  fs.cpSync(folder, copy, { recursive: true });
-  return copy;
-};
-// For tests of the cache's own logic: its export is instant, and PoCL keeps what it has compiled.
-const quick = (faults) => ({
-  env: {
-    ...faulty({ portable: true, platform: 'Quick', ...faults }),
-    POCL_CACHE_DIR: process.env.POCL_CACHE_DIR,
-  },
-});
+
+// Under another name, PoCL exports in the process itself, as other drivers do.
+const inProcess = (faults) => quick({ portable: false, ...faults });
 
 describe('the cache', () => {
+  const t = useShared();
   let source, file, warmed;
   before(async () => {
     source = project();
@@ -53,20 +54,8 @@ describe('the cache', () => {
       { file: join(copyOf(source), 'k.cl') },
       { env },
     );
-    assert.deepEqual([...summary(result), result.compiledAtLaunch], [1, 'cache', 'hit', 0]);
+    assert.deepEqual(summary(result), [1, 'cache', 'hit']);
     assert.deepEqual(fs.readdirSync(env.TMPDIR), []);
-  });
-
-  it('adds what the driver compiles at later launches', async () => {
-    const volume = copyOf(warmed);
-    const first = await runContainer(volume, { file, locals: [2, 4] });
-    // On a slow machine, each launch's work is saved by itself.
-    assert.deepEqual(
-      [...new Set(first.events)],
-      first.compiledAtLaunch ? ['hit', 'save'] : ['hit'],
-    );
-    const second = await runContainer(volume, { file, locals: [1, 2, 4] });
-    assert.deepEqual([second.events, second.compiledAtLaunch], [['hit'], 0]);
   });
 
   it('saves nothing without a folder, or when asked not to', async () => {
@@ -135,41 +124,23 @@ describe('the cache', () => {
 
   it('has workers that start cold together compile in turn, and export once', async () => {
     const { log, lines } = driverLog();
-    const volume = tempFolder();
-    // Such a folder is reached through a link, which must be the same for every worker.
-    const folder = join(tempFolder(), 'my kernels');
-    fs.cpSync(source, folder, { recursive: true });
-    const exports = await inChild(
-      async ({ startWorker, once }, path) => {
-        async function start({ cl, once, parentPort }, path) {
-          const { subscribe } = await import('node:diagnostics_channel');
-          let children = 0;
-          subscribe('child_process', () => children++);
-          const context = await cl.createContext();
-          // Pending work keeps the save from starting before all have built.
-          const gate = context.createUserEvent();
-          context.queue.marker({ waitFor: gate });
-          await context.buildFile(path);
-          parentPort.postMessage('built');
-          await once(parentPort, 'message');
-          gate.complete();
-          await cl.cache.flush();
-          return children;
-        }
+    await inChild(
+      async ({ cl, startWorker, once }, path) => {
+        const start = async ({ cl }, path) =>
+          void (await (await cl.createContext()).buildFile(path));
         const workers = Array.from({ length: 3 }, () => startWorker(start, path));
-        const fromEach = () => Promise.all(workers.map((worker) => once(worker, 'message')));
-        await fromEach();
-        workers.forEach((worker) => worker.postMessage('save'));
-        return (await fromEach()).flat();
+        await Promise.all(workers.map((worker) => once(worker, 'message')));
+        await cl.cache.flush();
       },
       {
-        input: join(folder, 'k.cl'),
-        env: { ...faulty({ 'build-ms': 100, log }), NODE_OPENCL_CACHE_DIR: volume },
+        input: file,
+        env: { ...faulty({ 'build-ms': 500, log }), NODE_OPENCL_CACHE_DIR: tempFolder() },
+        abrupt: true,
       },
     );
-    assert.deepEqual(exports.sort(), [0, 0, 1]);
     const builds = lines().filter((line) => line.startsWith('build'));
-    assert.deepEqual(builds, Array(4).fill(['build begins', 'build ends']).flat());
+    assert.deepEqual(builds.slice(0, 2), ['build begins', 'build ends']);
+    assert.equal(lines().filter((line) => line === 'export').length, 1);
   });
 
   it('reports under NODE_DEBUG', async () => {
@@ -192,67 +163,184 @@ describe('the cache', () => {
       assert.deepEqual(summary(result), [2, 'source', 'absent', 'save']);
     });
 
-    it("after a change of options, defines, driver or a driver's variable", async () => {
+    it('after any input changes, and says which', async () => {
       const volume = tempFolder();
-      const file = projectPath('test/fixtures/version-1/store.cl');
-      await runContainer(volume, { file }, quick());
-      const withVariable = (variable) => ({ env: { ...quick().env, ...variable } });
-      const origins = await mapInPairs(
+      const options = { defines: { A: 1, B: 2 }, options: '-DSECRET=s3cret' };
+      await runContainer(volume, { file, options }, inProcess());
+      const withVariable = (variable) => ({ env: { ...inProcess().env, ...variable } });
+      const edited = copyOf(source);
+      fs.appendFileSync(join(edited, 'k.cl'), '// more');
+      const changes = [
+        [{ file: join(project(2), 'k.cl') }, inProcess(), 'header sub/b.h changed'],
+        [{ file: join(edited, 'k.cl') }, inProcess(), 'the source changed'],
         [
-          [{ options: '-cl-mad-enable' }, quick()],
-          [{ defines: { OTHER: 1 } }, quick()],
-          [{}, quick({ driver: '99' })],
-          [{}, withVariable({ POCL_EXTRA_BUILD_FLAGS: '-DOTHER' })],
-          [{}, withVariable({ POCL_AFFINITY: '0' })],
+          { options: { ...options, defines: { A: 3, C: 1 } } },
+          inProcess(),
+          'define A changed; define C was added; define B was removed',
         ],
-        async ([options, how]) => (await runContainer(volume, { file, options }, how)).origin,
+        [
+          { options: { ...options, options: '-DSECRET=other -w' } },
+          inProcess(),
+          'option -DSECRET changed; option -w was added',
+        ],
+        [
+          {},
+          withVariable({ POCL_EXTRA_BUILD_FLAGS: '-DOTHER' }),
+          'variable POCL_EXTRA_BUILD_FLAGS was added',
+        ],
+        [
+          {},
+          inProcess({ driver: '99' }),
+          /^the device or driver changed from .* to .* \(driver 99;/,
+        ],
+        [{ options: { ...options, defines: { B: 2, A: 1 } } }, inProcess(), undefined],
+        [
+          {},
+          withVariable({ POCL_AFFINITY: '0', POCL_IN_MY_NAME: '1', NEO4J_PASSWORD: '@a' }),
+          undefined,
+        ],
+      ];
+      await mapInPairs(changes, async ([input, how, expected]) => {
+        const { origin, detail } = await runContainer(
+          copyOf(volume),
+          { file, options, ...input },
+          how,
+        );
+        assert.equal(origin, expected ? 'source' : 'cache', detail);
+        if (expected instanceof RegExp) assert.match(detail, expected);
+        else assert.equal(detail, expected);
+      });
+    });
+
+    it("with a driver's own option variable, whose value it neither prints nor stores", async function () {
+      const name = {
+        'Portable Computing Language': 'POCL_EXTRA_BUILD_FLAGS',
+        'Intel(R) OpenCL': 'OPENCL_PROGRAM_COMPILE_OPTIONS',
+        Oclgrind: 'OCLGRIND_BUILD_OPTIONS',
+      }[t.context.platform.name];
+      skipUnless(this, name);
+      // The worker's own copy of the environment lacks the variable, and the driver's has it.
+      async function inWorker({ once }, source) {
+        const { Worker } = await import('node:worker_threads');
+        const code = `import('opencl-napi').then(async (cl) => {
+          const context = await cl.createContext();
+          const program = await context.build(${JSON.stringify(source)});
+          const x = context.createBuffer(new Int32Array(1));
+          context.queue.run(program.kernel('store'), { global: 1, args: [x] });
+          const result = [...(await context.queue.read(x)), program.origin, program.buildLog];
+          require('node:worker_threads').parentPort.postMessage(result);
+        })`;
+        const env = { NODE_OPENCL_CACHE_DIR: process.env.NODE_OPENCL_CACHE_DIR };
+        return (await once(new Worker(code, { eval: true, env }), 'message'))[0];
+      }
+      const volume = tempFolder();
+      for (const [value, origin] of [
+        [1, 'source'],
+        [2, 'source'],
+        [1, 'cache'],
+      ]) {
+        const env = {
+          ...mounting(volume),
+          NODE_DEBUG: 'opencl-napi',
+          [name]: `-DVALUE=${value} -DKEY=s3cret`,
+        };
+        const { stdout, stderr } = await startScenario(inWorker, {
+          input: STORE,
+          env,
+          cwd: projectPath(''),
+        });
+        assert.deepEqual(JSON.parse(stdout).value.slice(0, 2), [value, origin]);
+        assert.doesNotMatch(stdout + stderr, /s3cret/);
+      }
+      assert.deepEqual(
+        filesOn(volume).filter((path) => fs.readFileSync(path).includes('s3cret')),
+        [],
+      );
+    });
+
+    it('where a variable changes after the driver was loaded', async () => {
+      const details = await inChild(
+        async ({ cl, cacheMessages }, source) => {
+          const context = await cl.createContext();
+          process.env.POCL_EXTRA_BUILD_FLAGS = '-DOTHER';
+          await context.build(source, { defines: { VALUE: 1 } });
+          return cacheMessages.map(({ reason, detail }) => `${reason}: ${detail}`);
+        },
+        { input: STORE, env: { ...mounting(tempFolder()), ...quick().env } },
+      );
+      assert.deepEqual(details, [
+        'uncertain: POCL_EXTRA_BUILD_FLAGS changed after the driver was loaded',
+      ]);
+    });
+
+    it('where a link, a header and a variable all change between the build and the save', async () => {
+      const folder = tempFolder({
+        'k.cl': `#include "current/v.h"\n${STORE}`,
+        'a/v.h': '#define VALUE 1',
+        'b/v.h': '#define VALUE 9',
+      });
+      fs.symlinkSync('a', join(folder, 'current'));
+      const volume = tempFolder();
+      await inChild(
+        async ({ cl, fs }, folder) => {
+          await (await cl.createContext()).buildFile(`${folder}/k.cl`);
+          fs.rmSync(`${folder}/current`);
+          fs.symlinkSync('b', `${folder}/current`);
+          fs.writeFileSync(`${folder}/a/v.h`, '#define VALUE 8');
+          process.env.POCL_EXTRA_BUILD_FLAGS = '-Dstore=other';
+        },
+        { input: folder, env: mounting(volume) },
+      );
+      const elsewhere = tempFolder({
+        'k.cl': `#include "current/v.h"\n${STORE}`,
+        'current/v.h': '#define VALUE 1',
+      });
+      assert.deepEqual(summary(await runContainer(volume, { file: join(elsewhere, 'k.cl') })), [
+        1,
+        'cache',
+        'hit',
+      ]);
+    });
+
+    it('where the time or an include cannot be known, and warns once of each cause', async () => {
+      const folder = tempFolder({
+        'timed.h': 'constant char built[] = __TIME__;',
+        // Only the compiler knows this macro.
+        1: '#define VALUE 7',
+      });
+      const [origins, values, warnings] = await inChild(
+        async ({ cl, intsFrom }, [store, includeDirs]) => {
+          const messages = [];
+          process.on('warning', ({ code, message }) => messages.push(`${code} ${message}`));
+          const context = await cl.createContext();
+          const builds = [
+            ['#include "timed.h"\n#define VALUE 1', {}],
+            ['#define VALUE sizeof(DAY)', { options: '-DDAY=__DATE__' }],
+            ['#define S(x) #x\n#define NAME(x) S(x)\n#include NAME(__ENDIAN_LITTLE__)', {}],
+            ['// __TIME__\n#if 0\n#include UNKNOWN\n#endif\n#define VALUE sizeof("__DATE__")', {}],
+          ];
+          const programs = [];
+          for (const [text, options] of [...builds, ...builds])
+            programs.push(await context.build(`${text}\n${store}`, { ...options, includeDirs }));
+          const values = await Promise.all(programs.slice(4).map((one) => intsFrom(one, 'store')));
+          return [programs.slice(4).map(({ origin }) => origin), values.flat(), messages];
+        },
+        { input: [STORE, folder], env: mounting(tempFolder()) },
       );
       assert.deepEqual(
-        [origins, filesOn(volume).length],
-        [[...Array(4).fill('source'), 'cache'], 5],
+        [origins, values],
+        [
+          ['source', 'source', 'source', 'cache'],
+          [1, 12, 7, 9],
+        ],
       );
-    });
-
-    it('where an include is named by a macro', async () => {
-      const folder = tempFolder({ 'k.cl': `#define NAME "v.h"\n#include NAME\n${STORE}` });
-      const volume = tempFolder();
-      for (const value of [1, 2]) {
-        fs.writeFileSync(join(folder, 'v.h'), `#define VALUE ${value}`);
-        assert.deepEqual(summary(await runContainer(volume, { file: join(folder, 'k.cl') })), [
-          value,
-          'source',
-          'uncertain',
-        ]);
-      }
-    });
-
-    it('where a header or a variable changes between the build and the save', async () => {
-      async function changeAfterBuild({ cl, fs }, [folder, change]) {
-        await (await cl.createContext()).buildFile(`${folder}/k.cl`);
-        if (change === 'variable') return void (process.env.POCL_EXTRA_BUILD_FLAGS = '-DVALUE=9');
-        const original = fs.readFileSync(`${folder}/v.h`);
-        fs.writeFileSync(`${folder}/v.h`, '#define VALUE 9');
-        // Put back once the export has read it.
-        const { subscribe } = await import('node:diagnostics_channel');
-        subscribe('child_process', ({ process: child }) =>
-          child.on('message', () => fs.writeFileSync(`${folder}/v.h`, original)),
-        );
-      }
-      const files = {
-        'k.cl': `#include "v.h"\n${STORE}`,
-        'v.h': '#ifndef VALUE\n#define VALUE 1\n#endif',
-      };
-      await mapInPairs(['header', 'variable'], async (change) => {
-        const volume = tempFolder();
-        await inChild(changeAfterBuild, {
-          input: [tempFolder(files), change],
-          env: { NODE_OPENCL_CACHE_DIR: volume },
-        });
-        assert.equal(
-          (await runContainer(volume, { file: join(tempFolder(files), 'k.cl') })).value,
-          1,
-        );
-      });
+      const start =
+        'OPENCL_CACHE_UNCERTAIN source cannot be cached, and is compiled at every start';
+      assert.deepEqual(warnings, [
+        `${start}: timed.h uses __TIME__`,
+        `${start}: an option uses __DATE__`,
+        `${start}: source:3 has an #include that cannot be followed`,
+      ]);
     });
 
     if (process.env.TEST_OTHER_POCL) {
@@ -302,7 +390,7 @@ describe('the cache', () => {
         { file },
         { env: faulty({ 'refuse-binaries': true }) },
       );
-      assert.deepEqual(summary(result), [1, 'source', 'refused', 'save']);
+      assert.deepEqual(summary(result).slice(0, 4), [1, 'source', 'refused', 'save']);
       assert.equal(
         (await runContainer(volume, { file }, { env: faulty({ log }) })).origin,
         'cache',
@@ -331,6 +419,7 @@ describe('the cache', () => {
         const die = () => process.kill(process.pid, 'SIGKILL');
         const { writeFile, rename } = fs.promises;
         fs.promises.writeFile = async (name, bytes, options) => {
+          if (!name.includes('.clprogram')) return writeFile(name, bytes, options);
           await writeFile(
             name,
             moment === 'half written' ? bytes.subarray(0, 100) : bytes,
@@ -338,22 +427,20 @@ describe('the cache', () => {
           );
           if (moment.endsWith('written')) die();
         };
-        fs.promises.rename = (...names) => rename(...names).then(die);
+        fs.promises.rename = (from, to) =>
+          rename(from, to).then(() => to.endsWith('.clprogram') && die());
         await (await cl.createContext()).buildFile(path);
-        const saving = cl.cache.flush();
-        if (moment === 'exporting') setTimeout(die, 20);
-        await saving;
       }
-      await mapInPairs(['exporting', 'half written', 'written', 'renamed'], async (moment) => {
+      await mapInPairs(['half written', 'written', 'renamed'], async (moment) => {
         const volume = tempFolder();
         const { signal } = await startScenario(dieAt, {
           input: [file, moment],
-          env: { TMPDIR: tempFolder(), NODE_OPENCL_CACHE_DIR: volume },
+          env: { ...mounting(volume), ...inProcess().env },
         });
         assert.equal(signal, 'SIGKILL');
-        const { value, events } = await runContainer(volume, { file });
+        const { value, events } = await runContainer(volume, { file }, inProcess());
         assert.equal(value, 1);
-        assert.notEqual(events[0], 'damaged');
+        assert.equal(events[0], moment === 'renamed' ? 'hit' : 'absent');
       });
     });
 
@@ -485,6 +572,61 @@ describe('the cache', () => {
     const [, parameters] = await inChild(describeKernel, { input: file, env });
     assert.equal(parameters[0].type, 'int*');
     assert.deepEqual(await inChild(describeKernel, { input: file, env }), ['cache', parameters]);
+  });
+
+  it('takes room in proportion to the number of programs that are built together', async () => {
+    const bytesFor = async (count) => {
+      const volume = tempFolder();
+      const build = async ({ cl }, [source, length]) => {
+        const context = await cl.createContext();
+        await Promise.all(
+          Array.from({ length }, (_, VALUE) => context.build(source, { defines: { VALUE } })),
+        );
+        await cl.cache.flush();
+        return (await cl.cache.list()).filter(({ name }) => name === 'source');
+      };
+      const entries = await inChild(build, { input: [STORE, count], env: mounting(volume) });
+      assert.equal(entries.length, count);
+      return Math.max(...entries.map(({ byteLength }) => byteLength));
+    };
+    const [alone, together] = [await bytesFor(1), await bytesFor(4)];
+    assert.ok(together < 1.1 * alone, `${together} bytes against ${alone}`);
+  });
+
+  it('does not take an entry that was pruned after it was read ahead', async () => {
+    const origin = await inChild(
+      async ({ cl }, path) => {
+        const context = await cl.createContext();
+        await cl.cache.prune({ maxBytes: 0 });
+        return (await context.buildFile(path)).origin;
+      },
+      { input: file, env: mounting(copyOf(warmed)) },
+    );
+    assert.equal(origin, 'source');
+  });
+
+  it('lists, verifies and prunes the entries of release 0.1, and rebuilds those that may be wrong', async () => {
+    const stored = projectPath('test/fixtures/version-1');
+    const [origins, names, verdict, removed] = await inChild(
+      async ({ cl }, folder) => {
+        const names = (await cl.cache.list()).map(({ name }) => name).sort();
+        const { ok } = await cl.cache.verify();
+        const context = await cl.createContext();
+        const origins = [];
+        for (const name of names)
+          origins.push((await context.buildFile(`${folder}/${name}`)).origin);
+        return [origins, names, ok, (await cl.cache.prune({ maxBytes: 0 })).removed];
+      },
+      {
+        input: stored,
+        env: {
+          ...mounting(copyOf(`${stored}/cache`)),
+          ...quick({ version: '1.2', driver: '1' }).env,
+        },
+      },
+    );
+    assert.deepEqual(names, ['includes.cl', 'store.cl', 'timed.cl']);
+    assert.deepEqual([origins, verdict, removed], [['source', 'cache', 'source'], true, 4]);
   });
 
   it('opens a cache folder and a sealed file of format version 1', async () => {

@@ -10,6 +10,7 @@ import {
   startProcess,
   tempFolder,
 } from './support/processes.js';
+import { isPocl } from './support/shared.js';
 import { assert, cl } from './support/tools.js';
 
 const CLI = projectPath('dist/cli.js');
@@ -21,7 +22,7 @@ describe('the opencl-napi command', () => {
       (cwd = tempFolder({
         'my k.cl': STORE,
         'bad.cl': 'kernel void f() { oops; }',
-        'macro.cl': '#define N "my k.cl"\n#include N',
+        'dated.cl': 'constant char built[] = __DATE__;\n#include "my k.cl"',
       })),
   );
   const run = (args, env) => runNode([CLI, ...args], { cwd, env });
@@ -84,7 +85,9 @@ describe('the opencl-napi command', () => {
       options: { defines: { VALUE: '2 + 3' } },
       locals: [4],
     });
-    assert.deepEqual([started.value, started.origin, started.compiledAtLaunch], [5, 'cache', 0]);
+    assert.deepEqual([started.value, started.origin], [5, 'cache']);
+    if (isPocl((await cl.createContext()).device))
+      assert.deepEqual(started.functions, ['4-1-1-goffs0-smallgrid']);
 
     const { entries } = await json(['cache', 'list'], env);
     const { path } = entries.find(({ name }) => name === 'my k.cl');
@@ -128,8 +131,8 @@ describe('the opencl-napi command', () => {
         [['bad.cl', '-o', 'bad.clprogram'], /bad\.cl:1:\d+.*oops/],
         [['none.cl', '--cache-dir', tempFolder()], /ENOENT/],
         [
-          ['macro.cl', '-DVALUE', '--cache-dir', tempFolder()],
-          /not saved: an include is named by a macro/,
+          ['dated.cl', '-DVALUE', '--cache-dir', tempFolder()],
+          /not saved: dated\.cl uses __DATE__/,
         ],
         [['my k.cl', '-DVALUE', '--cache-dir', 'bad.cl'], /not saved: ENOTDIR/],
       ],

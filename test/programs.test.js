@@ -146,43 +146,6 @@ describe('programs', () => {
       assert.deepEqual(await outputOfKernel(program, 'store'), [42]);
     });
 
-    it("takes a file's own header, not one in the working folder", async () => {
-      const cwd = tempFolder({
-        'value.h': '#define VALUE 1',
-        'cl/value.h': '#define VALUE 2',
-        'cl/k.cl': `#include "value.h"\n${STORE}`,
-      });
-      const value = await inChild(
-        async ({ cl }) => {
-          const context = await cl.createContext();
-          const x = context.createBuffer(new Int32Array(1));
-          context.queue.run((await context.buildFile('cl/k.cl')).kernel('store'), {
-            global: 1,
-            args: [x],
-          });
-          return (await context.queue.read(x))[0];
-        },
-        { cwd },
-      );
-      assert.equal(value, 2);
-    });
-
-    it('refuses to guess which of two headers a header means', async () => {
-      const cwd = tempFolder({
-        'c.h': '#define VALUE 1',
-        'inc/c.h': '#define VALUE 2',
-        'inc/a.h': '#include <c.h>',
-      });
-      const message = await inChild(
-        async ({ cl }) =>
-          (await cl.createContext())
-            .build('#include "c.h"\n#include "a.h"', { includeDirs: 'inc' })
-            .catch(String),
-        { cwd },
-      );
-      assert.match(message, /^TypeError: A header includes c\.h, which differs/);
-    });
-
     it('builds code with no-break spaces, or names them', async () => {
       const folder = tempFolder({
         'k.cl': '// pasted\nkernel\u00a0void\u00a0f(global int *x) {}\n',

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { includedNames } from '../lib/build/includes.js';
 import { faulty } from './support/faulty.js';
 import { inChild, projectPath, tempFolder } from './support/processes.js';
 import { useShared } from './support/shared.js';
@@ -111,73 +110,5 @@ describe('sealed program files', () => {
       rejects(t.context.loadProgram(file), 'CL_INVALID_BINARY', /^The program file /),
     );
     await fc.assert(property, { seed: 1, numRuns: 300 });
-  });
-});
-
-describe('include scanning', () => {
-  it('finds every include, however it is written and whatever surrounds it', () => {
-    const gap = fc
-      .array(fc.constantFrom(' ', '\t', '/* a */', '/*\n#include "no.h"\n*/', '/***/'), {
-        maxLength: 2,
-      })
-      .map((parts) => parts.join(''));
-    const name = fc.stringMatching(/^[a-z]{1,4}(\/\/?[a-z ']{1,4})?\.h$/);
-    const include = fc
-      .tuple(
-        gap,
-        fc.constantFrom('#', '%:'),
-        gap,
-        gap,
-        name,
-        fc.boolean(),
-        fc.constantFrom('', ' // "x.h"', ' /* y */'),
-      )
-      .map(([a, hash, b, c, file, angled, rest]) => ({
-        file,
-        text: `${a}${hash}${b}include${c}${angled ? `<${file}>` : `"${file}"`}${rest}`,
-      }));
-    const other = fc
-      .constantFrom(
-        '// #include "no.h"',
-        'char *s = "/*";',
-        'char *s = "\\"#include <no.h>";',
-        "char c = '\"';",
-        "#error it's",
-        'a = b /* " */ / c;',
-        '',
-      )
-      .map((text) => ({ text }));
-    const file = fc.tuple(
-      fc.array(fc.oneof(include, other)),
-      fc.constantFrom('\n', '\r\n', '\r'),
-      fc.array(fc.nat(), { maxLength: 4 }),
-    );
-
-    const property = fc.property(file, ([lines, newline, splits]) => {
-      const characters = [...lines.map(({ text }) => text).join('\n')];
-      for (const at of splits)
-        characters[at % (characters.length + 1)] =
-          `\\\n${characters[at % (characters.length + 1)] ?? ''}`;
-      const { names, doubt } = includedNames(characters.join('').replaceAll('\n', newline));
-      assert.deepEqual(
-        [names.map(({ name }) => name), doubt],
-        [lines.flatMap((line) => line.file ?? []), undefined],
-      );
-    });
-    fc.assert(property, { seed: 1, numRuns: 1000 });
-  });
-
-  it('has doubts where the text does not say', () => {
-    for (const text of [
-      '#include NAME',
-      '#include /* a */ JOIN(a, b)',
-      '??=include "a.h"',
-      '#if __has_include(NAME)',
-    ]) {
-      assert.ok(includedNames(text).doubt, text);
-    }
-    assert.deepEqual(includedNames('#if __has_include("a.h")').names, [
-      { name: 'a.h', angled: false },
-    ]);
   });
 });

@@ -99,8 +99,10 @@ export async function nativeBuild(order) {
 
   /** @type {Outcome} */
   const outcome = await new Build(native.startBuild(request, bytes, options)).promise;
+  /** @param {string} log */
+  const mend = (log) => (order.mendLog ?? String)(log.replace(vendor.secretInLog ?? '', ''));
   /** @type {Built} */
-  const built = { ...outcome.value, logs: outcome.value.logs.map(order.mendLog ?? String) };
+  const built = { ...outcome.value, logs: outcome.value.logs.map(mend) };
   if (outcome.status === 0) return built;
   try {
     const log = combineLogs(devices, built.logs);

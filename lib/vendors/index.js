@@ -45,6 +45,7 @@ import { unlisted } from './unlisted.js';
  * @property {import('./pocl.js').SlowExport} [slowExport] For one that compiles as it exports.
  * @property {{ failure: RegExp, mend: (binary: Uint8Array) => Uint8Array }} [selfRefusal] For one
  *   that can refuse its own output: the line in its log, and the remedy.
+ * @property {RegExp} [secretInLog] What to leave out of a build's log.
  * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.
  * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
  * @property {boolean} [firstKeysAreUnsound] Release 0.1 did not know all of its variables.

@@ -58,6 +58,8 @@ export const intel = {
   ],
   optionVariables: ['OPENCL_PROGRAM_COMPILE_OPTIONS'],
   firstKeysAreUnsound: true,
+  // This line repeats the variable's value, and logs are stored.
+  secretInLog: /^Options used by backend compiler:.*\n?/gm,
 
   damageOf: (bytes) =>
     startsLike(bytes, ELF64_LITTLE_ENDIAN) &&

@@ -125,6 +125,12 @@ static cl_int build_slowly(cl_program program, cl_uint count, const cl_device_id
   return status;
 }
 
+static cl_int note_export(cl_program program, cl_program_info code, size_t size, void *value,
+                          size_t *size_out) {
+  if (code == CL_PROGRAM_BINARIES) note("export");
+  return real.clGetProgramInfo(program, code, size, value, size_out);
+}
+
 static cl_int withhold_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info code,
                                      size_t size, void *value, size_t *size_out) {
   cl_program program;
@@ -145,7 +151,10 @@ void add_failures(cl_icd_dispatch *table) {
     table->clGetEventInfo = event_info;
     table->clReleaseEvent = release_event;
   }
-  if (fault("build-ms")) table->clBuildProgram = build_slowly;
+  if (fault("build-ms")) {
+    table->clBuildProgram = build_slowly;
+    table->clGetProgramInfo = note_export;
+  }
   if (fault("lose-callbacks")) table->clSetEventCallback = lose_callback;
   if (fault("no-argument-info")) table->clGetKernelArgInfo = withhold_argument_info;
   if (fault("memory")) {

@@ -56,9 +56,9 @@ export const driversIn = (folder) => ({
  */
 export function faulty(faults = {}) {
   built ??= build();
-  const list = Object.entries(faults).map(([name, value]) =>
-    value === true ? name : `${name}=${value}`,
-  );
+  const list = Object.entries(faults)
+    .filter(([, value]) => value !== false)
+    .map(([name, value]) => (value === true ? name : `${name}=${value}`));
   return {
     ...driversIn(built.folder),
     FAULTY_REAL_DRIVER: built.pocl,

@@ -15,3 +15,5 @@ export function skipUnless(test, capability) {
 }
 
 export const versionOf = (device) => Number(device.version.slice(7, 10));
+
+export const isPocl = ({ platform }) => platform.name === 'Portable Computing Language';

@@ -1,5 +1,6 @@
 // What tests use, both in mocha's process and in child processes.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as cl from 'opencl-napi';
 
@@ -89,4 +90,19 @@ export async function timerLateness(work) {
   } finally {
     clearInterval(timer);
   }
+}
+
+/** The shapes of the work-group functions that PoCL has loaded for a kernel. 0-0-0 is the generic one. */
+export function loadedFunctions(kernel) {
+  const maps = readFileSync('/proc/self/maps', 'utf8');
+  const shapes = maps.matchAll(new RegExp(`/${kernel}/([\\w-]+)/${kernel}\\.so`, 'g'));
+  return [...new Set(Array.from(shapes, ([, shape]) => shape))].sort();
+}
+
+/** The first ints that a kernel writes. */
+export async function intsFrom(program, name, length = 1, global = 1) {
+  const { context } = program;
+  const x = context.createBuffer(new Int32Array(length));
+  context.queue.run(program.kernel(name), { global, args: [x] });
+  return [...(await context.queue.read(x))];
 }
