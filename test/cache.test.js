@@ -19,7 +19,7 @@ import {
   startScenario,
   tempFolder,
 } from './support/processes.js';
-import { skipUnless, useShared } from './support/shared.js';
+import { hasProgramScopeVariables, isPocl, skipUnless, useShared } from './support/shared.js';
 import { assert, sleep } from './support/tools.js';
 
 const project = (value = 1) =>
@@ -627,6 +627,61 @@ describe('the cache', () => {
     );
     assert.deepEqual(names, ['includes.cl', 'store.cl', 'timed.cl']);
     assert.deepEqual([origins, verdict, removed], [['source', 'cache', 'source'], true, 4]);
+  });
+
+  it('rebuilds an entry of release 0.1 that has program-scope variables', async function () {
+    const { device } = t.context;
+    skipUnless(this, isPocl(device) && hasProgramScopeVariables(device));
+    // A real binary suits only this processor, so today's entry is moved to the key of that release.
+    async function originsUnderFirstKeys({ fs }, [lib, store]) {
+      const load = (name) => import(`${lib}/${name}.js`);
+      const [cl, { firstKeysOf }, { currentVolume, readEntry, writeEntry }] = await Promise.all(
+        ['index', 'cache/first-keys', 'cache/store'].map(load),
+      );
+      const [{ checkRequest, sourceOf }, { forBuilds }] = await Promise.all(
+        ['compile/request', 'objects/device'].map(load),
+      );
+      const context = await cl.createContext();
+      const options = { options: '-cl-std=CL3.0' };
+      const origins = [];
+      for (const text of [`#define VALUE 1\n${store}`, `global int VALUE = 1;\n${store}`]) {
+        await context.build(text, options);
+        await cl.cache.flush();
+        const { key, path } = (await cl.cache.list())[0];
+        const build = {
+          devices: [forBuilds(context.device)],
+          request: checkRequest(options),
+          source: sourceOf(text),
+        };
+        const entry = await readEntry(currentVolume(), key);
+        await writeEntry(currentVolume(), { ...entry, key: firstKeysOf(build, { files: [] })[0] });
+        fs.rmSync(path);
+        origins.push((await (await cl.createContext()).build(text, options)).origin);
+      }
+      return origins;
+    }
+    const input = [projectPath('lib'), STORE];
+    assert.deepEqual(await inChild(originsUnderFirstKeys, { input, env: mounting(tempFolder()) }), [
+      'cache',
+      'source',
+    ]);
+  });
+
+  it('serves every device of a context, and a program without kernels', async () => {
+    async function onEachDevice({ cl }, path) {
+      const context = await cl.createContext({ device: cl.devices() });
+      const [program, empty] = [await context.buildFile(path), await context.build('')];
+      const reads = context.devices.map((device) => {
+        const queue = context.createQueue({ device });
+        const x = context.createBuffer(new Int32Array(1));
+        queue.run(program.kernel('store'), { global: 1, args: [x] });
+        return queue.read(x);
+      });
+      return [program.origin, empty.origin, ...(await Promise.all(reads)).map(([value]) => value)];
+    }
+    const env = { ...mounting(tempFolder()), ...faulty(), POCL_DEVICES: 'pthread basic' };
+    for (const origin of ['source', 'cache'])
+      assert.deepEqual(await inChild(onEachDevice, { input: file, env }), [origin, origin, 1, 1]);
   });
 
   it('opens a cache folder and a sealed file of format version 1', async () => {

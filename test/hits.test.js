@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { mounting } from './support/containers.js';
 import { inChild, tempFolder } from './support/processes.js';
-import { useShared } from './support/shared.js';
+import { hasProgramScopeVariables, useShared } from './support/shared.js';
 import { assert } from './support/tools.js';
 
 const RUNS = Number(process.env.TEST_ROUNDS ?? 4);
@@ -122,8 +122,7 @@ describe('a cache hit', () => {
 
   it('cannot be told from a cold build, except by its origin', async function () {
     this.timeout(60_000 + RUNS * 30_000);
-    const features = t.context.device.openclCFeatures ?? [];
-    const allowsVariables = features.some(({ name }) => name.endsWith('scope_global_variables'));
+    const allowsVariables = hasProgramScopeVariables(t.context.device);
     const input = fc
       .sample(program, { seed: 1, numRuns: RUNS })
       .map((one, index) => write(one, index, allowsVariables && index % 2 === 0));

@@ -128,6 +128,7 @@ kernel void store(global int *x) { for (int i = 0; i < 5; i++) x[i] = parts[i]; 
     );
     assert.equal(value, 1);
     for (const log of messages) assert.match(log, /source:2:.*(only|config)\.h' file not found/);
+    assert.match(messages[0], /The working folder has only\.h, but .* includeDirs/);
   });
 
   it("keep the caller's names and lines in messages", async () => {

@@ -7,6 +7,7 @@ import { native } from '../runtime/native.js';
 import { isObserved, startReport, warnUncertain } from './diagnostics.js';
 import { explainMiss } from './explain.js';
 import { firstKeysOf } from './first-keys.js';
+import { MOST_DRIVER_FILES } from './format.js';
 import { doubtAboutVariables, inputsOf, keyOf } from './key.js';
 import { takeEntry } from './read-ahead.js';
 import { includeInFlush, pause } from './requests.js';
@@ -62,18 +63,18 @@ async function load({ build, volume }, keys) {
   const entries = await Promise.all(keys.map((key) => takeEntry(volume, key)));
   const miss = entries.find((entry) => 'reason' in entry);
   if (miss) return miss;
-  const isDue = await isWritable(volume);
+  const canWrite = await isWritable(volume);
   const targets = /** @type {Contents[]} */ (entries).map((entry) => entry.targets[0]);
-  const homes = keys.map((key) => ({
+  const homes = keys.map((key, index) => ({
     id: key,
     name: build.source.name,
     entry: { volume, key },
-    isDue,
+    isDue: canWrite && targets[index].driverFiles.length < MOST_DRIVER_FILES,
   }));
   try {
     const { context, devices, request } = build;
     const result = await loadTargets(context, devices, targets, request.flags, homes);
-    if (!isDue) return result;
+    if (!canWrite) return result;
     for (const key of keys) markUsed(volume, key);
     await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
     return result;

@@ -25,6 +25,8 @@ const { constants, open } = builtin('node:fs/promises');
  */
 
 export const FORMAT_VERSION = 1;
+// Each is read and checked at every start, so a program with ever new shapes must stop somewhere.
+export const MOST_DRIVER_FILES = 256;
 
 const At = { VERSION: 8, INDEX_LENGTH: 12, FILE_LENGTH: 16, CHECKSUM: 24, INDEX: 56 };
 const MAX_FILE_BYTES = 2 ** 31 - 1;

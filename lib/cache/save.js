@@ -30,6 +30,7 @@ export async function saveHere(volume, name, matters, make) {
   try {
     const entry = await make();
     if (!entry) return;
+    await checkWritable(volume);
     await keepToSize(volume, await writeEntry(volume, entry));
     report({ key: entry.key });
   } catch (error) {
@@ -65,7 +66,8 @@ export async function saveBuild({ build, volume, inputs, keys }, compiled, held,
   const { devices, source, request } = build;
   const { name } = source;
   const { result, text, builtAt } = compiled;
-  const description = describeKernels(result);
+  // The caller gets these too, so that it sees what a hit will.
+  const description = (result.description = describeKernels(result));
   const problem = await checkWritable(volume).catch((error) => error);
 
   /** @param {BuildDevice} device @param {number} index */

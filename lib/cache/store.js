@@ -139,12 +139,12 @@ export async function removeOldest(volume, goal) {
 }
 
 /**
- * Gives its size, for `keepToSize`.
+ * Gives its size, for `keepToSize`. It fails if the folder has been removed, so that a saver which
+ * outlives its process does not bring the folder back.
  * @param {Volume} volume @param {Contents} contents
  */
 export async function writeEntry(volume, contents) {
   const bytes = await seal(contents);
-  await fs.mkdir(volume.folder, { recursive: true });
   await writeAtomically(pathOf(volume, String(contents.key)), bytes);
   return bytes.length;
 }

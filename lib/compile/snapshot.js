@@ -21,6 +21,7 @@ import { decoded, splitDefinition } from './sources.js';
  */
 
 const COPY_NAME = /opencl-napi-(\d+)\.h/;
+const NOT_FOUND = new RegExp(`${COPY_NAME.source}' file not found`);
 // In a condition, these are errors exactly where the compiler needs their value.
 const UNKNOWN_VALUE = '1/0';
 const UNKNOWN_TEST = 'opencl_napi_unknown_test';
@@ -186,7 +187,12 @@ function withCallersNames(log, { copies, sources }, folder) {
   const [defines, source] = sources.files;
   const linesBefore = countLines(defines.text) + 1;
   const bare = folder ? log.replaceAll(`${folder}/`, '') : log;
-  return bare
+  const missing = copies[Number(NOT_FOUND.exec(log)?.[1])];
+  const hint =
+    missing && !missing.unfollowed && builtin('node:fs').existsSync(missing.name)
+      ? `\nThe working folder has ${missing.name}, but is searched only if includeDirs names it.`
+      : '';
+  return (hint ? bare.trimEnd() + hint : bare)
     .replace(/(?<=^|from )(?:\.\/)?(?:input\.cl|<kernel>):(\d+)/gm, (place, line) =>
       line > linesBefore ? `${source.name}:${line - linesBefore}` : place,
     )
@@ -221,7 +227,7 @@ export async function writeSnapshot(sources, isOpen, vendor) {
      * @param {string} log As the driver gave it.
      */
     unfollowedIn(log) {
-      const [, index] = new RegExp(`${COPY_NAME.source}' file not found`).exec(log) ?? [];
+      const [, index] = NOT_FOUND.exec(log) ?? [];
       const needsTest = NEEDED_UNKNOWN.test(log);
       return snapshot.copies[+index]?.unfollowed ?? (needsTest ? snapshot.unknownTest : undefined);
     },

@@ -61,7 +61,8 @@ function readIfPresent(file) {
   } catch (error) {
     if (error instanceof RangeError) throw error;
     const isAbsent = ['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'];
-    return isAbsent.includes(codeOf(error)) ? undefined : /** @type {Error} */ (error);
+    // In a test runner's sandbox, Node's own errors are not instances of Error.
+    return isAbsent.includes(codeOf(error)) ? undefined : new Error(String(error));
   } finally {
     if (descriptor !== undefined) fs.closeSync(descriptor);
   }

@@ -2,7 +2,7 @@ import { checkOptions, checkSize, checkSizes } from '../runtime/checks.js';
 import { ifKnown, number, queryBytes, sizes } from '../runtime/info.js';
 import { Resource, State, stateOf } from '../runtime/resource.js';
 import { native } from '../runtime/native.js';
-import { deviceHandle, DeviceState } from './device.js';
+import { deviceHandle, DeviceState, rootOf } from './device.js';
 
 /**
  * @import { Parameter } from '../compile/signatures.js'
@@ -102,7 +102,10 @@ export class Kernel extends Resource {
       workGroupSize: number(ask(0x11b0)),
       compileWorkGroupSize: sizes(ask(0x11b1)),
       localMemSize: number(ask(0x11b2)),
-      preferredWorkGroupSizeMultiple: number(ask(0x11b3)),
+      // For a binary, PoCL 7.1 answers 0.
+      preferredWorkGroupSizeMultiple:
+        number(ask(0x11b3)) ||
+        (rootOf(device ?? state.devices[0]).preferredWorkGroupSizeMultiple ?? 1),
       privateMemSize: number(ask(0x11b4)),
       /** Only built-in kernels and custom devices have one. */
       globalWorkSize: ifKnown(() => sizes(ask(0x11b5))),

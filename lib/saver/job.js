@@ -1,6 +1,6 @@
 // One job of the saver's: exports a program and writes its entry, or compiles one kernel for some
 // shapes of launch. It has a process of its own, since a driver may stall or abort on either.
-import { unseal } from '../cache/format.js';
+import { MOST_DRIVER_FILES, unseal } from '../cache/format.js';
 import { isSameDevice } from '../cache/key.js';
 import { readRequest } from '../cache/requests.js';
 import { readEntry, writeEntry } from '../cache/store.js';
@@ -22,9 +22,6 @@ import { vendorOf } from '../vendors/index.js';
  * @import { SlowExport } from '../vendors/pocl.js'
  * @typedef {{ byteLength?: number, error?: string }} Outcome The size of the entry, if one was written.
  */
-
-// Each is read and checked at every start, so a program with ever new shapes must stop somewhere.
-const MOST_DRIVER_FILES = 256;
 
 const paths = process.argv.slice(2);
 const { order, bytes } = readRequest(paths[0]);

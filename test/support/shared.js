@@ -17,3 +17,6 @@ export function skipUnless(test, capability) {
 export const versionOf = (device) => Number(device.version.slice(7, 10));
 
 export const isPocl = ({ platform }) => platform.name === 'Portable Computing Language';
+
+export const hasProgramScopeVariables = ({ openclCFeatures = [] }) =>
+  openclCFeatures.some(({ name }) => name.endsWith('program_scope_global_variables'));
