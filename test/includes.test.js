@@ -131,6 +131,48 @@ kernel void store(global int *x) { for (int i = 0; i < 5; i++) x[i] = parts[i]; 
     assert.match(messages[0], /The working folder has only\.h, but .* includeDirs/);
   });
 
+  it('are left to the compiler where only it can be sure of them', async () => {
+    const numbered = Object.fromEntries([1, 2].map((n) => [`p${n}.h`, `#define VALUE ${n}`]));
+    const tools = `#define Q(x) #x\n#define STR(x) Q(x)\n#define P(a, b) a##b\n#define CAT(a, b) P(a, b)\n`;
+    const cases = [
+      [
+        '#define THIRD(a, b, c, d, ...) d\n#define COUNT(...) THIRD(0, ##__VA_ARGS__, 2, 1, 0)\n#include STR(CAT(p, COUNT(u, v)).h)',
+      ],
+      [
+        '#define N 2\n#pragma push_macro("N")\n#undef N\n#define N 1\n#pragma pop_macro("N")\n#include STR(CAT(p, N).h)',
+      ],
+      ['#warning see kernels/*.cl\n#include "p2.h"'],
+      ['#define HAS(x) __has_include(x)\n#if HAS("p2.h")\n#include "p2.h"\n#endif'],
+      [
+        '#include "sub/once.h"\n#include "sub/a.h"',
+        {
+          'sub/once.h': '#pragma once\nconstant int two = 2;',
+          'sub/a.h': '#include STR(CAT(p, __ENDIAN_LITTLE__).h)',
+          'sub/p1.h': '#include "once.h"\n#define VALUE two',
+        },
+      ],
+    ];
+    for (const [text, more] of cases) {
+      const program = await build({ ...numbered, ...more, 'k.cl': `${tools}${text}\n${STORE}` });
+      assert.deepEqual(await intsFrom(program, 'store'), [2], text);
+    }
+
+    const cwd = tempFolder({
+      'p1.h': '',
+      'cl/p1.h': '',
+      'cl/a.h': '#include <p1.h>',
+      'cl/k.cl': '#include "a.h"\n#warning /*\n#include "a.h"',
+    });
+    const message = await inChild(
+      async ({ cl }) => (await cl.createContext()).buildFile('cl/k.cl').catch(String),
+      { cwd },
+    );
+    assert.match(
+      message,
+      /^TypeError: a\.h includes p1\.h, and the compiler might take the one in the working folder/,
+    );
+  });
+
   it("keep the caller's names and lines in messages", async () => {
     const files = {
       'k.cl': '\n#include NAME',
@@ -167,7 +209,7 @@ kernel void store(global int *x) { for (int i = 0; i < 5; i++) x[i] = parts[i]; 
     const include = fc
       .tuple(
         gap,
-        fc.constantFrom('#', '%:'),
+        fc.constantFrom('#', '%:', '\xc2\xa0#\xc2\xa0'),
         gap,
         gap,
         name,

@@ -11,7 +11,7 @@ import {
   startScenario,
   tempFolder,
 } from './support/processes.js';
-import { isPocl, skipUnless, useShared } from './support/shared.js';
+import { hasProgramScopeVariables, isPocl, skipUnless, useShared } from './support/shared.js';
 import { assert, sleep } from './support/tools.js';
 
 const SOURCE = `#define VALUE 1\n${STORE}`;
@@ -106,6 +106,36 @@ describe('saving', () => {
     await assertHits(volume, { env: faulty() });
   });
 
+  it('reaches the volume of each worker that builds one program', async () => {
+    const volumes = [tempFolder(), tempFolder()];
+    await inChild(
+      async ({ once, startWorker }, [path, folders]) => {
+        async function build({ cl }, [path, cacheDir]) {
+          cl.configure({ cacheDir });
+          await (await cl.createContext()).buildFile(path);
+        }
+        await Promise.all(
+          folders.map((folder) => once(startWorker(build, [path, folder]), 'exit')),
+        );
+      },
+      { input: [file, volumes], env: mounting('') },
+    );
+    await mapInPairs(volumes, (volume) => assertHits(volume));
+  });
+
+  it('is done in the process itself where another cannot open the device', async () => {
+    const volume = tempFolder();
+    await inChild(
+      async ({ cl }, path) => {
+        const context = await cl.createContext();
+        process.env.NODE_OPENCL_LIBRARY = '/nowhere/libOpenCL.so';
+        await context.buildFile(path);
+      },
+      { input: file, env: mounting(volume) },
+    );
+    await assertHits(volume);
+  });
+
   it('is done in the process itself where no other can be started', async () => {
     const volume = tempFolder();
     await inChild(
@@ -191,6 +221,58 @@ describe('a warm start on PoCL', () => {
     } finally {
       fs.chmodSync(join(readOnly, 'opencl-napi-v1'), 0o755);
     }
+  });
+
+  it('keeps its options when such a function arrives, and its variables', async () => {
+    async function spin({ cl, loadedFunctions }, [start, options, isWarm]) {
+      const context = await cl.createContext();
+      const source = `${start} kernel void slow(global float *x, global volatile int *n) {
+        for (int i = 0; i < *n; i++);
+        x[0] = NEXT;
+      }`;
+      const kernel = (await context.build(source, { options })).kernel('slow');
+      const [x, n] = [Float32Array.of(0, 1e-38), Int32Array.of(1e8)].map((data) =>
+        context.createBuffer(data),
+      );
+      const values = [];
+      for (let round = 0; isWarm && round < 3; round++) {
+        context.queue.run(kernel, { global: 1, args: [x, n] });
+        values.push((await context.queue.read(x))[0]);
+        await cl.cache.flush();
+      }
+      return [values, loadedFunctions('slow').length];
+    }
+    const standard = hasProgramScopeVariables(t.context.device) ? 'CL3.0' : 'CL2.0';
+    await mapInPairs(
+      [
+        ['#define NEXT x[1] * 0.3f\n', '-cl-denorms-are-zero', [[0, 0, 0], 2]],
+        ['global int count;\n#define NEXT ++count\n', `-cl-std=${standard}`, [[1, 2, 3], 1]],
+      ],
+      async ([start, options, expected]) => {
+        const env = mounting(tempFolder());
+        await inChild(spin, { input: [start, options, false], env });
+        assert.deepEqual(await inChild(spin, { input: [start, options, true], env }), expected);
+      },
+    );
+  });
+
+  it("outlives the release of its twin, where PoCL's own cache is off", async () => {
+    const values = await inChild(
+      async ({ cl, intsFrom, sleep }, path) => {
+        const context = await cl.createContext();
+        const [program, twin] = [await context.buildFile(path), await context.buildFile(path)];
+        context.queue.run(program.kernel('spin'), {
+          global: 1,
+          args: [context.createBuffer(Int32Array.of(1e8, 0))],
+        });
+        const queued = intsFrom(program, 'store');
+        await sleep(20);
+        twin.release();
+        return queued;
+      },
+      { input: file, env: { ...mounting(copyOf(warmed)), POCL_KERNEL_CACHE: '0' } },
+    );
+    assert.deepEqual(values, [1]);
   });
 
   it('goes on after a cleaner has emptied the temporary folder', async () => {

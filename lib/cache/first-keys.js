@@ -1,5 +1,5 @@
 // The keys of release 0.1, under which its entries are still found. None is written under them.
-import { shownName } from '../compile/snapshot.js';
+import { shownName } from '../compile/rewrite.js';
 import { builtin } from '../runtime/builtins.js';
 import { digestOf } from '../runtime/files.js';
 import { variablesAtLoad } from '../runtime/variables.js';

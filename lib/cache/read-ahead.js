@@ -27,7 +27,7 @@ async function prepare(volume, key) {
   await isWritable(volume);
   const [target] = contents.targets;
   const vendor = vendorOf(target.device.platform);
-  await openTarget(target, { identity: target.device, vendor, isHost: true });
+  await openTarget(target, { identity: target.device, vendor, isHost: true }, contents.options);
   return contents;
 }
 

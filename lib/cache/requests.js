@@ -3,6 +3,7 @@
 // It is a line of JSON and then bytes, and is named ID.build or ID.KERNEL.SHAPE.
 import { packagePath } from '../package-path.js';
 import { builtin } from '../runtime/builtins.js';
+import { digestOf } from '../runtime/files.js';
 import { native } from '../runtime/native.js';
 import { scratchFolder } from '../runtime/scratch.js';
 import { finishOf, setTimeout } from '../runtime/tasks.js';
@@ -59,9 +60,11 @@ function prepareSaver() {
   );
 }
 
-/** @param {string} id @param {Order} order @param {Uint8Array} [bytes] */
-export function makeRequest(id, order, bytes = new Uint8Array()) {
+/** @param {string} program A key or a digest. @param {Order} order @param {Uint8Array} [bytes] */
+export function makeRequest(program, order, bytes = new Uint8Array()) {
   prepareSaver();
+  // Threads can have volumes of their own.
+  const id = digestOf(`${program} ${order.entry?.volume.folder}`);
   return {
     name: `${order.isDue ? DUE : OPTIONAL}/${id}`,
     content: Buffer.concat([Buffer.from(`${JSON.stringify({ ...order, requester })}\n`), bytes]),
@@ -95,9 +98,15 @@ function reportResults(scratch) {
   const lines = all.toString('utf8', resultsRead, end).split('\n').filter(Boolean);
   resultsRead = end;
   for (const line of lines) {
-    /** @type {SaveResult & { requester: string }} */
+    /** @type {SaveResult & { requester: string, request: string, couldNotRun?: boolean }} */
     const result = JSON.parse(line);
-    if (result.requester === requester) reportSave(result);
+    const end = result.couldNotRun && awaited.get(result.request);
+    if (end) {
+      awaited.delete(result.request);
+      end(false);
+    } else if (result.requester === requester) {
+      reportSave(result);
+    }
   }
 }
 
@@ -141,12 +150,13 @@ export function watchSaver() {
 }
 
 /**
- * Calls `end` with whether the saver has dealt with it. If not, no saver can be run.
+ * Calls `end` with whether the saver has dealt with it. If not, no other process can do the work.
  * @param {string} key @param {Order} order @param {Uint8Array} text
  * @param {(wasHandled: boolean) => void} end
  */
 export function requestBuild(key, order, text, end) {
-  const { name, content } = makeRequest(`${key}.build`, order, text);
+  const { name: stem, content } = makeRequest(key, order, text);
+  const name = `${stem}.build`;
   const earlier = awaited.get(name);
   if (!earlier && !native.requestOfSaver(name, content)) return end(false);
   awaited.set(name, (wasHandled) => (earlier?.(true), end(wasHandled)));

@@ -67,7 +67,7 @@ export function lookAfterFunctions(result, devices, index, { id, sealed, ...home
   const late = devices.length === 1 ? functions?.late : undefined;
   const { sizes, bytes } = packParts([
     ...[functions?.folder, late?.folder].map((folder) => `${vendor.cacheVariable}/${folder}`),
-    ...[late?.binary ?? '', request.name, request.content],
+    ...[late?.binary ?? '', result.flags.join(' '), request.name, request.content],
     ...(functions?.files ?? []).flatMap(({ kernel, path, bytes }) => [kernel, ...path, bytes]),
   ]);
   native.lookAfterFunctions(words(result.handle, index, ...sizes), bytes);
@@ -80,13 +80,14 @@ const openedTargets = new WeakMap();
 /**
  * All of loading a target that needs no driver.
  * @param {Target} target @param {Pick<BuildDevice, 'identity' | 'vendor' | 'isHost'>} device
+ * @param {readonly string[]} flags
  */
-export async function openTarget(target, device) {
+export async function openTarget(target, device, flags) {
   const known = openedTargets.get(target);
   if (known && (known.isHost === device.isHost || !known.opened.functions)) return known.opened;
   const folder = driverFolder(device.vendor);
   /** @type {Opened} */
-  const opened = device.vendor.open?.(target, device, folder !== undefined) ?? {
+  const opened = device.vendor.open?.(target, device, flags, folder !== undefined) ?? {
     binary: target.binary,
     files: [],
   };
@@ -102,7 +103,9 @@ export async function openTarget(target, device) {
  * @param {readonly string[]} flags @param {Home[]} homes
  */
 export async function loadTargets(context, devices, targets, flags, homes) {
-  const opened = await Promise.all(targets.map((one, index) => openTarget(one, devices[index])));
+  const opened = await Promise.all(
+    targets.map((one, index) => openTarget(one, devices[index], flags)),
+  );
   const parts = opened.map(({ binary }) => binary);
   const built = await nativeBuild({
     context,

@@ -24,8 +24,10 @@ const OF_INTEREST = /include|import|embed|TIME|DATE|\\(?<=\w\\)[ \t\f\v]*(?:\r\n
 const LANDMARK =
   /\/[*/]|["']|\b(?:include(?:_next)?|import)\b|\b__(?:TIME|DATE)|(?:TIME|DATE|STAMP)__\b/g;
 const ANGLED_NAME = new RegExp(String.raw`${SPACE}*<[^>\n]*>`, 'y');
+// Pasted code has no-break spaces, which compilers take for spaces.
+const GAP = String.raw`[ \t\r\f\v\xc2\xa0]`;
 const DIRECTIVE = new RegExp(
-  String.raw`^(${SPACE}*)(?:#|%:)${SPACE}*(include_next|include|import|embed|define|if|elif)\b([^\n]*)`,
+  String.raw`^(${GAP}*)(?:#|%:)${GAP}*(include_next|include|import|embed|define|if|elif)\b${GAP}*([^\n]*)`,
   'gm',
 );
 const TEST = /(defined[ \t(]*)?\b(__has_(?:include_next|include|embed))\b/g;
@@ -51,12 +53,23 @@ function endOfComment(text, start) {
 }
 
 /**
+ * In an `#error` or `#warning`, a comment starts only where the compiler is skipping the line.
+ * @param {string} text @param {number} start @param {number} end
+ */
+function opensInMessage(text, start, end) {
+  const lineEnd = text.slice(start, end).indexOf('\n');
+  const lineStart = lineEnd < 0 ? -1 : text.lastIndexOf('\n', start) + 1;
+  return lineStart >= 0 && /^\s*(#|%:)\s*(error|warning)\b/.test(text.slice(lineStart, start));
+}
+
+/**
  * Turns comments into as many spaces, and notes a macro of the time on the way.
  * @param {string} text
  */
 function withoutComments(text) {
   const pieces = [];
   let clock;
+  let isAmbiguous = false;
   let copied = 0;
   // Where a name in angle brackets may start, inside which nothing is a comment or a literal.
   let nameAt = -1;
@@ -66,6 +79,7 @@ function withoutComments(text) {
     let end = LANDMARK.lastIndex;
     if (mark[0] === '/') {
       end = endOfComment(text, index);
+      isAmbiguous ||= mark === '/*' && opensInMessage(text, index, end);
       pieces.push(text.slice(copied, index), ' '.repeat(end - index));
       copied = end;
       nameAt = nameAt >= 0 && !text.slice(nameAt, index).trim() ? end : -1;
@@ -84,7 +98,7 @@ function withoutComments(text) {
     LANDMARK.lastIndex = nameAt === end && ANGLED_NAME.test(text) ? ANGLED_NAME.lastIndex : end;
   }
   const endsInComment = copied > 0 && copied === text.length;
-  return { code: pieces.join('') + text.slice(copied), clock, endsInComment };
+  return { code: pieces.join('') + text.slice(copied), clock, endsInComment, isAmbiguous };
 }
 
 /**
@@ -167,7 +181,6 @@ function partOfInterest(text) {
  * @returns {Scan}
  */
 export function scan(whole, withDefines, text = withDefines ? whole : partOfInterest(whole)) {
-  const obscurity = whole.includes('??') && TRIGRAPH.test(whole) ? 'has a trigraph' : undefined;
   /** @type {{ at: number, removed: number }[]} */
   const splices = [];
   let removed = 0;
@@ -175,9 +188,11 @@ export function scan(whole, withDefines, text = withDefines ? whole : partOfInte
     splices.push({ at: at - removed, removed: (removed += splice.length) });
     return '';
   });
-  const { code, clock, endsInComment } = withoutComments(joined);
+  const { code, clock, endsInComment, isAmbiguous } = withoutComments(joined);
   if (endsInComment && text !== whole) return scan(whole, withDefines, whole);
   const directives = directivesIn(code, withDefines);
+  const ambiguity = isAmbiguous ? 'opens a comment in an #error or #warning' : undefined;
+  const obscurity = whole.includes('??') && TRIGRAPH.test(whole) ? 'has a trigraph' : ambiguity;
 
   let next = 0;
   /** @param {number} at Never less than at the call before. */

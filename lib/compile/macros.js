@@ -16,7 +16,7 @@ const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 const MOST_COMBINATIONS = 1024;
 const MOST_TOKENS = 20_000;
 
-/** The compiler would refuse it, or it is too long to be a file's name. */
+/** Compilers refuse it or disagree on it, or it is too long to be a file's name. */
 class NoName extends Error {}
 
 /** @param {string} text @returns {Token[]} */
@@ -81,7 +81,7 @@ function substitute(body, values, expandAll) {
   for (let at = 0; at < body.length; at++) {
     const pastes = body[at].text === '##';
     const token = body[(at += Number(pastes))];
-    if (!token) throw new NoName();
+    if (!token || token.text === '__VA_OPT__') throw new NoName();
     const value = values?.get(token.text);
     const quoted = token.text === '#' ? values?.get(body[at + 1]?.text) : undefined;
     let tokens = [token];
@@ -94,6 +94,9 @@ function substitute(body, values, expandAll) {
       if (isRaw && tokens.length === 0) tokens = [{ ...token, text: '' }];
     }
     const left = pastes ? output.pop() : undefined;
+    // Compilers give `, ## __VA_ARGS__` meanings of their own.
+    if (left && (left.text === ',' || tokenize(left.text + tokens[0].text).length > 1))
+      throw new NoName();
     if (left)
       tokens = [{ ...left, text: left.text + tokens[0].text, hidden: [] }, ...tokens.slice(1)];
     output.push(...tokens);

@@ -1,16 +1,17 @@
 // Gives the compiler the bytes that were read, and no others. Each header is copied into a private
-// folder, and each include is rewritten to name its copy, so the compiler searches nowhere. Every
-// change keeps the number of lines.
+// folder, and each include is rewritten to name its copy, so the compiler searches nowhere.
 import { builtin } from '../runtime/builtins.js';
 import { digestOf, restoreFiles } from '../runtime/files.js';
 import { native } from '../runtime/native.js';
 import { scratchFolder } from '../runtime/scratch.js';
-import { decoded, splitDefinition } from './sources.js';
+import { decoded, encoded, lineDirective, rewrite, withSourceLines } from './rewrite.js';
+import { splitDefinition } from './sources.js';
 
 /**
  * @import { Vendor } from '../vendors/index.js'
  * @import { Directive } from './directives.js'
  * @import { Assumptions } from './macros.js'
+ * @import { Prepared } from './source-build.js'
  * @import { Choice, SourceFile, Sources } from './sources.js'
  *
  * @typedef {object} Copy What a name in the private folder stands for.
@@ -26,20 +27,9 @@ const NOT_FOUND = new RegExp(`${COPY_NAME.source}' file not found`);
 const UNKNOWN_VALUE = '1/0';
 const UNKNOWN_TEST = 'opencl_napi_unknown_test';
 const NEEDED_UNKNOWN = /division by zero in preprocessor|opencl_napi_unknown_test/;
+const MOVED_IN_VAIN = /embedding a #include directive within macro arguments/;
 // Stands for the private folder, whose name depends on all that is in it.
 const FOLDER = '\0';
-
-/** @param {string} text */
-const encoded = (text) => Buffer.from(text).toString('latin1');
-
-/** @param {string} name */
-export const shownName = (name) => name.replace(/[^\p{L}\p{N} ._+/-]/gu, '_');
-
-/** @param {number} line @param {string} name */
-const lineDirective = (line, name) => `#line ${line} "${encoded(shownName(name))}"\n`;
-
-/** @param {string} text */
-const countLines = (text) => text.match(/\r\n?|\n/g)?.length ?? 0;
 
 /**
  * Holds the number of the definition that a macro was last given.
@@ -53,45 +43,26 @@ class Snapshot {
   /** The first test whose value may be unknown. @type {string | undefined} */
   unknownTest;
 
-  /**
-   * @param {Sources} sources
-   * @param {boolean} isOpen Leaves what cannot be followed for the compiler to find.
-   */
-  constructor(sources, isOpen) {
+  /** @param {Sources} sources */
+  constructor(sources) {
     this.sources = sources;
-    this.isOpen = isOpen;
     const choices = sources.files.flatMap((file) => [...file.choices.values()].flat());
     this.assumed = new Set(choices.flatMap(({ assumptions }) => assumptions.map(([name]) => name)));
     this.copies = sources.files.map(({ name }) => ({ name }));
     const [defines, source, ...headers] = sources.files;
-    this.text = this.#rewrite(defines) + this.#withName(source);
-    for (const header of headers) this.copies[header.index].content = this.#withName(header);
-  }
-
-  /** @param {SourceFile} file */
-  #withName(file) {
-    const isWide = /^(\xff\xfe|\xfe\xff)/.test(file.text);
-    const text = isWide ? '#error This file is UTF-16. Save it as UTF-8' : this.#rewrite(file);
-    return `${lineDirective(1, file.name)}${text}\n`;
+    this.text = this.#rewrite(defines) + this.#rewrite(source);
+    for (const header of headers) this.copies[header.index].content = this.#rewrite(header);
   }
 
   /** @param {SourceFile} file */
   #rewrite(file) {
-    const { text } = file;
-    const pieces = [];
-    let [copied, line] = [0, 1];
-    for (const directive of file.scan.directives) {
-      const { kind, operand, start, end } = directive;
-      if (kind === 'define' && !this.assumed.has(splitDefinition(operand)[0])) continue;
-      const [before, original] = [text.slice(copied, start), text.slice(start, end)];
-      line += countLines(before);
-      const replacement = this.#replace(file, directive, original, line);
-      const lost = countLines(original) - countLines(replacement);
-      pieces.push(before, replacement, ' \\\n'.repeat(lost));
-      line += countLines(original);
-      copied = end;
-    }
-    return pieces.join('') + text.slice(copied);
+    if (/^(\xff\xfe|\xfe\xff)/.test(file.text))
+      return `${lineDirective(1, file.name)}#error This file is UTF-16. Save it as UTF-8\n`;
+    return rewrite(file, (directive, original, line) => {
+      const { kind, operand } = directive;
+      const matters = kind !== 'define' || this.assumed.has(splitDefinition(operand)[0]);
+      return matters ? this.#replace(file, directive, original, line) : original;
+    });
   }
 
   /** @param {SourceFile} file @param {Directive} directive @param {string} original @param {number} line */
@@ -116,7 +87,7 @@ class Snapshot {
 
     /** @param {string} folder @param {string} name @param {string} why */
     const unfollowed = (folder, name, why) =>
-      this.isOpen ? original : this.#include(folder, { name, unfollowed: `${place} ${why}` });
+      this.#include(folder, { name, unfollowed: `${place} ${why}` });
     /** @param {string} folder @param {Choice} choice */
     const follow = (folder, { header, found }) => {
       const name = decoded(header.name);
@@ -148,8 +119,7 @@ class Snapshot {
   #test(choices, isLiteral, original, place) {
     if (isLiteral) return choices[0].found ? '1' : '0';
     this.unknownTest ??= `${place} has a __has_include that cannot be followed`;
-    if (!original.endsWith(')')) return this.isOpen ? original : UNKNOWN_TEST;
-    if (this.isOpen) return original;
+    if (!original.endsWith(')')) return UNKNOWN_TEST;
     const cases = choices.map(
       (one) => `${this.#condition(one.assumptions)} ? ${one.found ? 1 : 0} : `,
     );
@@ -180,34 +150,32 @@ class Snapshot {
 const mayBeCompilers = (name) => !name.includes('..') && !builtin('node:fs').existsSync(name);
 
 /**
- * Oclgrind and NVIDIA ignore `#line`, so their logs name the copies.
+ * Logs name the copies where a file is missing, and on some drivers everywhere.
  * @param {string} log @param {Snapshot} snapshot @param {string} folder
  */
 function withCallersNames(log, { copies, sources }, folder) {
-  const [defines, source] = sources.files;
-  const linesBefore = countLines(defines.text) + 1;
   const bare = folder ? log.replaceAll(`${folder}/`, '') : log;
   const missing = copies[Number(NOT_FOUND.exec(log)?.[1])];
   const hint =
     missing && !missing.unfollowed && builtin('node:fs').existsSync(missing.name)
       ? `\nThe working folder has ${missing.name}, but is searched only if includeDirs names it.`
       : '';
-  return (hint ? bare.trimEnd() + hint : bare)
-    .replace(/(?<=^|from )(?:\.\/)?(?:input\.cl|<kernel>):(\d+)/gm, (place, line) =>
-      line > linesBefore ? `${source.name}:${line - linesBefore}` : place,
-    )
-    .replace(new RegExp(`${COPY_NAME.source}(?::(\\d+))?`, 'g'), (place, index, line) => {
+  return withSourceLines(hint ? bare.trimEnd() + hint : bare, sources).replace(
+    new RegExp(`${COPY_NAME.source}(?::(\\d+))?`, 'g'),
+    (place, index, line) => {
       const copy = copies[index];
       return copy ? `${copy.name}${line ? `:${copy.line ?? line - 1}` : ''}` : place;
-    });
+    },
+  );
 }
 
 /**
  * Puts the headers in place, and gives the text to compile.
- * @param {Sources} sources @param {boolean} isOpen @param {Vendor} vendor
+ * @param {Sources} sources @param {Vendor} vendor
+ * @returns {Promise<Prepared>}
  */
-export async function writeSnapshot(sources, isOpen, vendor) {
-  const snapshot = new Snapshot(sources, isOpen);
+export async function writeSnapshot(sources, vendor) {
+  const snapshot = new Snapshot(sources);
   const files = snapshot.copies.flatMap(({ content }, index) =>
     content ? { name: `opencl-napi-${index}.h`, bytes: Buffer.from(content, 'latin1') } : [],
   );
@@ -220,14 +188,12 @@ export async function writeSnapshot(sources, isOpen, vendor) {
   }
   return {
     text: Buffer.from(snapshot.text.replaceAll(FOLDER, encoded(folder)), 'latin1'),
-    /** @param {string} log */
+    flags: [],
     mendLog: (log) => withCallersNames(log, snapshot, folder),
-    /**
-     * What could not be followed, if that is why a build failed.
-     * @param {string} log As the driver gave it.
-     */
     unfollowedIn(log) {
       const [, index] = NOT_FOUND.exec(log) ?? [];
+      if (MOVED_IN_VAIN.test(log))
+        return 'a macro that names an include is defined inside a macro call';
       const needsTest = NEEDED_UNKNOWN.test(log);
       return snapshot.copies[+index]?.unfollowed ?? (needsTest ? snapshot.unknownTest : undefined);
     },

@@ -1,11 +1,9 @@
 // Compiles source, from the bytes that were read and no others.
-import { builtin } from '../runtime/builtins.js';
 import { CLError } from '../runtime/errors.js';
-import { codeOf, digestOf } from '../runtime/files.js';
 import { native } from '../runtime/native.js';
-import { isPlainPath, scratchFolder } from '../runtime/scratch.js';
 import { realTime } from '../runtime/tasks.js';
 import { Form, nativeBuild, Step } from './native-build.js';
+import { prepareOpenSearch } from './open-search.js';
 import { writeSnapshot } from './snapshot.js';
 import { readSources } from './sources.js';
 import { measureValues } from './value-sizes.js';
@@ -23,36 +21,19 @@ import { measureValues } from './value-sizes.js';
  * @property {Source} source
  * @property {[string, string][]} [headers] With these, it is compiled and not linked.
  *
+ * @typedef {object} Prepared What to give the compiler.
+ * @property {Buffer} text
+ * @property {string[]} flags
+ * @property {(log: string) => string} mendLog
+ * @property {(log: string) => string | undefined} unfollowedIn What could not be followed, if that
+ *   is why a build failed.
+ *
  * @typedef {object} Compiled
  * @property {Result} result
  * @property {Buffer} text What the driver was given.
  * @property {number} builtAt
  * @property {string} [obscurity] Why the compiler had to look for files by itself.
  */
-
-/**
- * No quoting of a path works on every driver, so an awkward one is reached through a link.
- * @param {string} folder
- */
-function plainAlias(folder) {
-  if (isPlainPath(folder)) return folder;
-  const link = `${scratchFolder()}/include-${digestOf(folder).slice(0, 16)}`;
-  try {
-    builtin('node:fs').symlinkSync(folder, link, 'junction');
-  } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
-  }
-  return isPlainPath(link) ? link : `"${link}"`;
-}
-
-/**
- * For a compiler that must search: the include folders, and then those of the headers.
- * @param {Sources} sources
- */
-function searchFlags({ folders, files }) {
-  const all = new Set([...folders, ...files.flatMap(({ folder }) => folder ?? [])]);
-  return [...all].map((folder) => `-I${plainAlias(folder)}`);
-}
 
 /**
  * Code from a web page often has no-break spaces. Nobody can see them, and PoCL does not name them.
@@ -76,16 +57,18 @@ function withHiddenCauses(log, { bytes }) {
 export async function compileSources(build, sources, obscurity = sources.obscurity) {
   const { context, devices, request, source, headers } = build;
   native.require(devices[0].handle, 'clCreateProgramWithSource');
-  const snapshot = await writeSnapshot(sources, obscurity !== undefined, devices[0].vendor);
+  const prepared = await (obscurity
+    ? prepareOpenSearch(sources, headers)
+    : writeSnapshot(sources, devices[0].vendor));
   /** @type {string | undefined} */
   let unfollowed;
   const order = {
     ...{ context, devices, form: Form.SOURCE, step: headers ? Step.COMPILE : Step.BUILD },
-    flags: [...request.flags, ...(obscurity ? searchFlags(sources) : [])],
-    parts: [snapshot.text],
+    flags: [...request.flags, ...prepared.flags],
+    parts: [prepared.text],
     mendLog(/** @type {string} */ log) {
-      unfollowed ??= snapshot.unfollowedIn(log);
-      return withHiddenCauses(snapshot.mendLog(log), source);
+      unfollowed ??= prepared.unfollowedIn(log);
+      return withHiddenCauses(prepared.mendLog(log), source);
     },
   };
   try {
@@ -95,11 +78,10 @@ export async function compileSources(build, sources, obscurity = sources.obscuri
       ? await measureValues(order, built)
       : undefined;
     const result = { ...built, valueSizes, flags: request.flags };
-    return { result, text: snapshot.text, builtAt, obscurity };
+    return { result, text: prepared.text, builtAt, obscurity };
   } catch (error) {
     // Only now is it known that the compiler needs what could not be followed.
-    if (error instanceof CLError && unfollowed && !obscurity)
-      return compileSources(build, sources, unfollowed);
+    if (error instanceof CLError && unfollowed) return compileSources(build, sources, unfollowed);
     throw error;
   }
 }

@@ -7,6 +7,7 @@ import { scan } from './directives.js';
 import { headerNameIn, namesOf } from './macros.js';
 import { surroundingsOf } from './options.js';
 import { checkSourceSize } from './request.js';
+import { decoded } from './rewrite.js';
 
 const fs = builtin('node:fs');
 const path = builtin('node:path');
@@ -24,6 +25,7 @@ const path = builtin('node:path');
  * @property {string} digest
  * @property {Scan} scan
  * @property {string} [folder] On disk.
+ * @property {string} [path] Of a header on disk.
  * @property {number} foundIn The index of the include folder, or -1.
  * @property {Map<number, Choice[]>} choices For each include or test, by its start.
  *
@@ -44,9 +46,6 @@ const path = builtin('node:path');
 const MOST_FILES = 10_000;
 const MOST_SCANNED_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
-
-/** @param {string} text With one character for each byte of UTF-8. */
-export const decoded = (text) => Buffer.from(text, 'latin1').toString();
 
 /** @param {string} file */
 function readIfPresent(file) {
@@ -161,7 +160,7 @@ class Search {
     return this.#once(place, () => {
       const bytes = readIfPresent(place);
       if (!Buffer.isBuffer(bytes)) return bytes;
-      const add = () => this.add(name, bytes, folder, foundIn);
+      const add = () => Object.assign(this.add(name, bytes, folder, foundIn), { path: place });
       // With `#pragma once`, a file must stay one file however it is reached.
       const isOnce = bytes.includes('once') && /pragma\W+once/i.test(bytes.toString('latin1'));
       return isOnce ? this.#once(`once ${this.#real(place)}`, add) : add();

@@ -20,8 +20,13 @@ import { vendorOf } from '../vendors/index.js';
 /**
  * @import { Order } from '../cache/requests.js'
  * @import { SlowExport } from '../vendors/pocl.js'
- * @typedef {{ byteLength?: number, error?: string }} Outcome The size of the entry, if one was written.
+ * @typedef {object} Outcome
+ * @property {number} [byteLength] Of the entry, if one was written.
+ * @property {string} [error]
+ * @property {boolean} [couldNotRun] The process that asked may do better by itself.
  */
+
+class NoDevice extends Error {}
 
 const paths = process.argv.slice(2);
 const { order, bytes } = readRequest(paths[0]);
@@ -32,7 +37,7 @@ const slowExport = /** @type {SlowExport} */ (vendor.slowExport);
 async function buildAndExport(form, input, flags) {
   await loadDrivers();
   const device = devices().find((one) => isSameDevice(forBuilds(one).identity, order.device));
-  if (!device) throw new Error(`Another process cannot open ${order.device.name}`);
+  if (!device) throw new NoDevice(`Another process cannot open ${order.device.name}`);
   const context = await createContext({ device });
   const { handle } = await nativeBuild({
     ...{ context: stateOf(context, ContextState).handle, devices: [forBuilds(device)] },
@@ -89,6 +94,6 @@ const requests = paths.map((path) => builtin('node:path').basename(path).split('
 /** @type {Outcome} */
 const outcome = await (order.build ? saveEntry(full) : addFunctions(full, requests)).then(
   (byteLength) => ({ byteLength }),
-  (error) => ({ error: error.message.split('\n')[0] }),
+  (error) => ({ error: error.message.split('\n')[0], couldNotRun: error instanceof NoDevice }),
 );
 process.send?.(outcome, () => process.exit());

@@ -22,6 +22,8 @@ const { setTimeout: sleep } = builtin('node:timers/promises');
 const POLL_MS = 20;
 // Another request often follows, and would pay for another start.
 const LINGER_MS = 1000;
+// A stalled driver must not hold a flush, or this process, for ever.
+const LONGEST_JOB_MS = 30 * 60_000;
 const MOST_JOBS = 8;
 const BYTES_FOR_A_JOB = 2 ** 30;
 
@@ -51,37 +53,55 @@ async function runChild(paths, job) {
     const child = spawn(process.execPath, [packagePath('dist/saver-job.js'), ...paths], {
       env: { ...process.env, TMPDIR: folder, TEMP: folder },
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      timeout: LONGEST_JOB_MS,
+      killSignal: 'SIGKILL',
     });
     job.child = child;
     /** @type {Outcome | undefined} */
     let outcome;
     child.on('message', (message) => (outcome = /** @type {Outcome} */ (message)));
     const [code, signal] = await once(child, 'close');
-    return outcome ?? { error: `the driver ended its process with ${signal ?? `code ${code}`}` };
+    // What ended this process by a signal would end the application too.
+    return (
+      outcome ?? {
+        error: `the export ended with ${signal ?? `code ${code}`}`,
+        couldNotRun: !signal,
+      }
+    );
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
 }
 
-/** @param {string[]} paths @param {Job} job */
-async function serve(paths, job) {
+/** @param {string[]} requests @param {Job} job */
+async function serve(requests, job) {
   const start = performance.now();
-  const { name, entry, build, requester } = readRequest(paths[0]).order;
-  const { byteLength, error } = await runChild(paths, job).catch((failure) => ({
-    error: failure.message,
-    byteLength: 0,
-  }));
-  if (entry && byteLength) await keepToSize(entry.volume, byteLength).catch(() => {});
-  if (!byteLength && !error) return;
-  const result = {
-    requester,
-    name,
-    key: entry?.key,
-    error,
-    matters: Boolean(build),
-    durationMs: performance.now() - start,
-  };
-  fs.appendFileSync(`${scratch}/${RESULTS}`, `${JSON.stringify(result)}\n`);
+  const paths = requests.map((name) => `${scratch}/${name}`);
+  try {
+    const { name, entry, build, requester } = readRequest(paths[0]).order;
+    /** @type {Outcome} */
+    const outcome = await runChild(paths, job).catch((error) => ({
+      error: error.message,
+      couldNotRun: true,
+    }));
+    if (entry && outcome.byteLength)
+      await keepToSize(entry.volume, outcome.byteLength).catch(() => {});
+    if (!outcome.byteLength && !outcome.error) return;
+    const result = {
+      ...outcome,
+      requester,
+      request: requests[0],
+      name,
+      key: entry?.key,
+      matters: Boolean(build),
+      durationMs: performance.now() - start,
+    };
+    fs.appendFileSync(`${scratch}/${RESULTS}`, `${JSON.stringify(result)}\n`);
+  } catch {
+    // A cleaner has emptied the scratch folder, and with it the way to tell anyone.
+  } finally {
+    for (const path of paths) fs.rmSync(path, { force: true });
+  }
 }
 
 /** @param {string[]} requests */
@@ -95,16 +115,9 @@ function startJobs(requests) {
     const together = requests.filter(
       (other) => other === request || basename(other).startsWith(`${id}.${part}.`),
     );
-    const paths = together.map((name) => `${scratch}/${name}`);
     const job = { isDue: request.startsWith(DUE) };
     running.set(id, job);
-    // It fails only if a cleaner has emptied the scratch folder, and then there is nobody to tell.
-    serve(paths, job)
-      .catch(() => {})
-      .then(() => {
-        for (const path of paths) fs.rmSync(path, { force: true });
-        running.delete(id);
-      });
+    serve(together, job).finally(() => running.delete(id));
   }
 }
 

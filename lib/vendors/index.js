@@ -38,7 +38,7 @@ import { unlisted } from './unlisted.js';
  * @property {(folder: string, binary: Uint8Array) => Promise<DriverFile[]>} [filesOf] What it has
  *   compiled from a binary, and left in its cache folder.
  * @property {(stored: Stored, device: Pick<BuildDevice, 'identity' | 'isHost'>,
- *   hasFolder: boolean) => Opened} [open]
+ *   flags: readonly string[], hasFolder: boolean) => Opened} [open]
  * @property {(folder: string) => Promise<DriverFile[]>} [contextFilesIn] For one that compiles
  *   kernels of its own as a context is made.
  * @property {boolean} [keysOnHeaderPaths] Its own cache misses if a header's path differs.

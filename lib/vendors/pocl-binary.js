@@ -13,7 +13,7 @@ import { bufferOf, startsLike } from '../runtime/files.js';
  * @typedef {object} PoclBinary Names of files start with a slash, and are relative to `folder`.
  * @property {Buffer} header
  * @property {string} folder
- * @property {boolean} hasVariables Of program scope.
+ * @property {boolean} [hasVariables] Of program scope, if it says.
  * @property {DriverFile[][]} roots Groups of files that belong to no kernel.
  * @property {PoclKernel[]} kernels
  */
@@ -100,7 +100,7 @@ export function readBinary(bytes) {
   const [folder] = start.toString('latin1', At.FOLDER).split('\0');
   expect(folder && start.at(-1) === 0 && !folder.includes('../'));
   const statesVariables = version > FIRST_VERSION && start[At.FLAGS] & STATES_VARIABLE_BYTES;
-  const hasVariables = Boolean(statesVariables && reader.number(8));
+  const hasVariables = statesVariables ? reader.number(8) > 0 : undefined;
   const header = reader.bytes.subarray(0, reader.at);
 
   const roots = [];

@@ -3,7 +3,8 @@
 // launch. Without it, PoCL takes that function from its cache folder if it is there, and otherwise
 // the generic one. So a stored binary is loaded without its bitcode, and the saver compiles.
 import { builtin } from '../runtime/builtins.js';
-import { listFiles, readFiles } from '../runtime/files.js';
+import { digestOf, listFiles, readFiles } from '../runtime/files.js';
+import { variablesAtLoad } from '../runtime/variables.js';
 import { readBinary, withFolder, writeBinary } from './pocl-binary.js';
 
 /**
@@ -84,13 +85,20 @@ function functionsIn({ roots, kernels }, driverFiles) {
 }
 
 /** @type {NonNullable<Vendor['open']>} */
-function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, hasFolder) {
+function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, flags, hasFolder) {
   const binary = readBinary(bytes);
   if (!binary) return { binary: bytes, files: [] };
-  const folder = folderFor(digest, 's');
+  const variables = variablesAtLoad()?.variables;
+  // Otherwise PoCL removes a folder with its program, so two programs cannot share one.
+  const keepsFolders = (variables?.get('POCL_KERNEL_CACHE') ?? '1').startsWith('1');
+  const folder = folderFor(
+    keepsFolders ? digest : digestOf(builtin('node:crypto').randomUUID()),
+    's',
+  );
   const functions =
     hasFolder && isHost ? { folder, files: functionsIn(binary, driverFiles) } : undefined;
   const needsNoBitcode =
+    keepsFolders &&
     TESTED_VERSIONS.test(identity.platformVersion) &&
     binary.kernels.length > 0 &&
     binary.kernels.every(({ files }) => files.some(isGeneric));
@@ -99,10 +107,12 @@ function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, hasF
 
   const bare = withoutFiles(binary, folder);
   const lateFolder = folderFor(digest, 'l');
-  // A second program would have variables of its own.
-  const late = binary.hasVariables
-    ? undefined
-    : { folder: lateFolder, binary: withFolder(bare, lateFolder) };
+  // A second program would have variables of its own. PoCL 3.1 does not say whether there are any.
+  const options = `${flags} ${variables?.get('POCL_EXTRA_BUILD_FLAGS')}`;
+  const late =
+    (binary.hasVariables ?? /-cl-std=(?!CL1)/.test(options))
+      ? undefined
+      : { folder: lateFolder, binary: withFolder(bare, lateFolder) };
   return { binary: bare, files: [], functions: { ...functions, late } };
 }
 

@@ -20,9 +20,9 @@ enum {
   SHAPE_NAME_BYTES = 96,
 };
 
-// The parts that lib/cache/functions.js sends, and those that follow for each file. A file's kernel
+// The parts that lib/cache/targets.js sends, and those that follow for each file. A file's kernel
 // is '' if all need it, and its place is FOLDER/FILE_FOLDER/FILE_SHAPE/FILE_NAME.
-enum { FOLDER, LATE_FOLDER, LATE_BINARY, REQUEST_NAME, ORDER, FIRST_FILE };
+enum { FOLDER, LATE_FOLDER, LATE_BINARY, OPTIONS, REQUEST_NAME, ORDER, FIRST_FILE };
 enum { FILE_KERNEL, FILE_FOLDER, FILE_SHAPE, FILE_NAME, FILE_BYTES, FILE_PARTS };
 
 static const char GENERIC[] = "0-0-0";
@@ -146,7 +146,9 @@ static cl_program build_late_program(const Functions *functions) {
   cl_program late =
       cl.clCreateProgramWithBinary(program->context->handle, 1, device, &binary.length,
                                    (const uint8_t **)&binary.data, NULL, NULL);
-  if (!late || cl.clBuildProgram(late, 1, device, "", NULL, NULL) == CL_SUCCESS) return late;
+  // PoCL takes its treatment of denormals from the options of each build.
+  const char *options = functions->parts.items[OPTIONS];
+  if (!late || cl.clBuildProgram(late, 1, device, options, NULL, NULL) == CL_SUCCESS) return late;
   (void)cl.clReleaseProgram(late);
   return NULL;
 }
