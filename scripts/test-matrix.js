@@ -61,7 +61,8 @@ const GROUPS = {
     mocha('PoCL 7.1', { env: { OCL_ICD_VENDORS: newPocl() } });
     writeFileSync(join(scratch, 'oclgrind.icd'), '/usr/lib/oclgrind/liboclgrind-rt-icd.so');
     mocha('Oclgrind', { env: { OCL_ICD_VENDORS: scratch } });
-    // Intel's runtime needs a newer C++ library than Debian 12's, and conda-forge's Node brings one.
+    // Intel's runtime needs a newer C++ library than Debian 12's, and conda-forge's Node brings
+    // one.
     const intel = needCondaPackage('intel-opencl-rt', 'nodejs=24');
     mocha("The cache on Intel's CPU runtime", {
       node: join(intel, 'bin/node'),

@@ -632,7 +632,8 @@ describe('the cache', () => {
   it('rebuilds an entry of release 0.1 that has program-scope variables', async function () {
     const { device } = t.context;
     skipUnless(this, isPocl(device) && hasProgramScopeVariables(device));
-    // A real binary suits only this processor, so today's entry is moved to the key of that release.
+    // A real binary suits only this processor, so today's entry is moved to the key of that
+    // release.
     async function originsUnderFirstKeys({ fs }, [lib, store]) {
       const load = (name) => import(`${lib}/${name}.js`);
       const [cl, { firstKeysOf }, { currentVolume, readEntry, writeEntry }] = await Promise.all(

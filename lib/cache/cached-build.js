@@ -89,7 +89,8 @@ async function loadFirstKeys(attempt) {
   const keys = firstKeysOf(attempt.build, attempt.sources);
   const found = keys && (await load(attempt, keys));
   if (!found || !('handle' in found)) return undefined;
-  // Such an entry's files came from two compiles, which may have laid the variables out differently.
+  // Such an entry's files came from two compiles, which may have laid the variables out
+  // differently.
   if (!hasVariables(attempt, found)) return { result: found, key: keys[0] };
   native.release(found.handle);
   return undefined;

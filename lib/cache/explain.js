@@ -12,7 +12,9 @@ import { listEntries, readEntry } from './store.js';
 const MOST_COMPARED = 16;
 const MOST_NAMED = 8;
 
-/** @param {string} kind @param {Record<string, string>} before @param {Record<string, string>} now */
+/**
+ * @param {string} kind @param {Record<string, string>} before @param {Record<string, string>} now
+ */
 function changesIn(kind, before, now) {
   return [...new Set([...Object.keys(now), ...Object.keys(before)])]
     .filter((name) => before[name] !== now[name])

@@ -40,7 +40,8 @@ export async function saveProgram(path, programs) {
 
 /**
  * Gives no result for a compiled object or a library.
- * @param {number} context @param {readonly BuildDevice[]} available @param {string | Uint8Array} file
+ * @param {number} context @param {readonly BuildDevice[]} available @param {string | Uint8Array}
+ *   file
  */
 export async function loadProgram(context, available, file) {
   const label = typeof file === 'string' ? file : 'The program file';

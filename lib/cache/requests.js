@@ -1,6 +1,6 @@
-// Hands work to the saver (lib/saver), a process that compiles for the cache. A request is a file in
-// the scratch folder, so once it is written nothing depends on this thread, or even this process.
-// It is a line of JSON and then bytes, and is named ID.build or ID.KERNEL.SHAPE.
+// Hands work to the saver (lib/saver), a process that compiles for the cache. A request is a file
+// in the scratch folder, so once it is written nothing depends on this thread, or even this
+// process. It is a line of JSON and then bytes, and is named ID.build or ID.KERNEL.SHAPE.
 import { packagePath } from '../package-path.js';
 import { builtin } from '../runtime/builtins.js';
 import { digestOf } from '../runtime/files.js';
@@ -25,7 +25,8 @@ const fs = builtin('node:fs');
  * @property {{ volume: Volume, key: string }} [entry] Without it, the bytes are a sealed file.
  * @property {boolean} isDue It changes the volume, so `flush` waits for it.
  * @property {string[]} [kernelNames] For a request of a shape, whose KERNEL is an index of these.
- * @property {{ draft: Draft, builtAt: number, replaces: boolean }} [build] The bytes are its source.
+ * @property {{ draft: Draft, builtAt: number, replaces: boolean }} [build] The bytes are its
+ *   source.
  * @property {string} [requester] The thread that reports the result.
  */
 
@@ -36,7 +37,10 @@ export const RESULTS = 'saver/results';
 const WATCH_MS = 100;
 
 const requester = `${process.hrtime.bigint()} ${Math.random()}`;
-/** This thread's builds, each with what to call at its end. @type {Map<string, (saved: boolean) => void>} */
+/**
+ * This thread's builds, each with what to call at its end.
+ * @type {Map<string, (saved: boolean) => void>}
+ */
 const awaited = new Map();
 /** @type {Set<Promise<unknown>>} */
 const underWay = new Set();

@@ -17,8 +17,8 @@ import { makeRequest, watchSaver } from './requests.js';
  * @import { Contents, Target } from './format.js'
  * @import { Order } from './requests.js'
  *
- * @typedef {Omit<Contents, 'targets'> & { key: string, log: string, description: Description }} Draft
- *   An entry that lacks only its code.
+ * @typedef {Omit<Contents, 'targets'> & { key: string, log: string, description: Description }}
+ *   Draft An entry that lacks only its code.
  * @typedef {Pick<Order, 'name' | 'entry' | 'isDue'> & { id: string, sealed?: Uint8Array }} Home
  *   Where the saver finds a program's binary.
  */
@@ -51,7 +51,8 @@ export async function entryOf({ log, description, ...rest }, device, binary) {
 const afterLaunch = (result) => result?.askedSaver && watchSaver();
 
 /**
- * Has the addon put each function in place as a launch needs it, and ask for those that are missing.
+ * Has the addon put each function in place as a launch needs it, and ask for those that are
+ * missing.
  * @param {Result} result @param {readonly BuildDevice[]} devices @param {number} index
  * @param {Home} home @param {Functions} [functions] None for a program that was compiled here.
  */

@@ -5,7 +5,8 @@
 /**
  * @typedef {{ text: string, spaced: boolean, hidden: readonly string[] }} Token `hidden` names the
  *   macros that it came out of, which it cannot call again.
- * @typedef {(name: string) => string | undefined} Lookup Gives what follows the name in a `#define`.
+ * @typedef {(name: string) => string | undefined} Lookup Gives what follows the name in a
+ *   `#define`.
  * @typedef {{ name: string, angled: boolean }} HeaderName
  * @typedef {[macro: string, definition: number][]} Assumptions -1 stands for not defined.
  */
@@ -104,7 +105,10 @@ function substitute(body, values, expandAll) {
   return output.filter(({ text }) => text);
 }
 
-/** @param {Token[]} tokens @param {Lookup} lookup @param {{ left: number }} budget @returns {Token[]} */
+/**
+ * @param {Token[]} tokens @param {Lookup} lookup @param {{ left: number }} budget
+ * @returns {Token[]}
+ */
 function expand(tokens, lookup, budget) {
   const input = [...tokens];
   const output = [];
@@ -173,7 +177,8 @@ export function namesOf(operand, definitions) {
     });
     if (header) names.push({ header, assumptions: [...chosen] });
 
-    // Like an odometer: the last macro that has another choice takes it, and those after it start over.
+    // Like an odometer: the last macro that has another choice takes it, and those after it start
+    // over.
     assumptions = [...chosen];
     const last = assumptions.findLastIndex(([, definition]) => definition >= 0);
     if (last < 0) break;

@@ -1,5 +1,5 @@
-// For a source whose includes cannot all be followed: the compiler reads the real files and searches
-// by itself. Such a build is never cached.
+// For a source whose includes cannot all be followed: the compiler reads the real files and
+// searches by itself. Such a build is never cached.
 import { builtin } from '../runtime/builtins.js';
 import { codeOf, digestOf, restoreFiles } from '../runtime/files.js';
 import { isPlainPath, scratchFolder } from '../runtime/scratch.js';

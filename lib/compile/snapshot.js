@@ -65,7 +65,10 @@ class Snapshot {
     });
   }
 
-  /** @param {SourceFile} file @param {Directive} directive @param {string} original @param {number} line */
+  /**
+   * @param {SourceFile} file @param {Directive} directive @param {string} original
+   * @param {number} line
+   */
   #replace(file, { kind, keyword, operand, start }, original, line) {
     const place = `${file.name}:${line}`;
     const choices = file.choices.get(start) ?? [];
@@ -115,7 +118,10 @@ class Snapshot {
     return `#include "${folder}opencl-napi-${this.copies.push(copy) - 1}.h"`;
   }
 
-  /** @param {Choice[]} choices @param {boolean} isLiteral @param {string} original @param {string} place */
+  /**
+   * @param {Choice[]} choices @param {boolean} isLiteral @param {string} original
+   * @param {string} place
+   */
   #test(choices, isLiteral, original, place) {
     if (isLiteral) return choices[0].found ? '1' : '0';
     this.unknownTest ??= `${place} has a __has_include that cannot be followed`;

@@ -247,7 +247,8 @@ function followName(search, file, directive) {
 }
 
 /**
- * @param {Pick<SourceBuild, 'request' | 'source' | 'headers'> & { devices: readonly { vendor: Vendor }[] }} build
+ * @param {Pick<SourceBuild, 'request' | 'source' | 'headers'> & { devices: readonly { vendor:
+ *   Vendor }[] }} build
  * @returns {Promise<Sources>}
  */
 export async function readSources({ devices, request, source, headers = [] }) {

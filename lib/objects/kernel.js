@@ -26,8 +26,8 @@ export class KernelState extends State {
    * @param {number} handle
    * @param {Program} program
    * @param {string} name
-   * @param {{ parameterCount: number, parameters: readonly Parameter[] | null, attributes?: string }}
-   *   description
+   * @param {{ parameterCount: number, parameters: readonly Parameter[] | null, attributes?: string
+   *   }} description
    */
   constructor(handle, program, name, { parameterCount, parameters, attributes }) {
     super('Kernel', handle);

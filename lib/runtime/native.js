@@ -80,7 +80,8 @@ function load() {
     .map((folder) => packagePath(`${folder}/opencl.node`))
     .find((candidate) => builtin('node:fs').existsSync(candidate));
   if (!path) throw new Error(`opencl-napi has no addon for ${target}. ${remedy}`);
-  // Unlike `require`, this gives each evaluation of the package its own state, as test runners need.
+  // Unlike `require`, this gives each evaluation of the package its own state, as test runners
+  // need.
   const addon = { exports: /** @type {Addon} */ ({}) };
   try {
     process.dlopen(addon, path);

@@ -1,5 +1,5 @@
-// The process's real environment, which is the one that drivers read. In a worker or a test runner's
-// sandbox, `process.env` is only a copy.
+// The process's real environment, which is the one that drivers read. In a worker or a test
+// runner's sandbox, `process.env` is only a copy.
 import { native } from './native.js';
 
 /** @typedef {ReadonlyMap<string, string>} Variables */
@@ -29,7 +29,9 @@ export function currentVariables() {
 /** @type {{ variables: Variables, redirected: string[] } | undefined} */
 let atLoad;
 
-/** As the drivers found them, and which were pointed at the scratch folder. Undefined until then. */
+/**
+ * As the drivers found them, and which were pointed at the scratch folder. Undefined until then.
+ */
 export function variablesAtLoad() {
   const loaded = atLoad ? undefined : native.variablesAtLoad();
   if (loaded)

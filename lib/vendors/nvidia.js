@@ -1,5 +1,5 @@
-// NVIDIA's binary is PTX, which it compiles to machine code at each load unless its cache folder has
-// the result. Each file there starts with what it was compiled from, which tells whose it is.
+// NVIDIA's binary is PTX, which it compiles to machine code at each load unless its cache folder
+// has the result. Each file there starts with what it was compiled from, which tells whose it is.
 import { builtin } from '../runtime/builtins.js';
 import { bufferOf, digestOf, listFiles, readFiles, startsLike } from '../runtime/files.js';
 
@@ -24,7 +24,8 @@ function ptxOf(bytes) {
 }
 
 /**
- * Another build may still be writing a file. Its header gives the lengths of the two parts after it.
+ * Another build may still be writing a file. Its header gives the lengths of the two parts after
+ * it.
  * @param {Buffer} file
  */
 const isFinished = (file) =>
@@ -84,7 +85,8 @@ export const nvidia = {
     );
   },
 
-  // The driver ends its text with a NUL. Where a writer dropped that, the last item must be complete.
+  // The driver ends its text with a NUL. Where a writer dropped that, the last item must be
+  // complete.
   damageOf(bytes) {
     if (!startsLike(bytes, PTX_START) || bytes.at(-1) === 0) return undefined;
     const end = bufferOf(bytes).subarray(-256).toString().trimEnd();

@@ -15,16 +15,19 @@ import { readBinary, withFolder, writeBinary } from './pocl-binary.js';
  * @property {string} folder
  * @property {{ kernel: string, path: string[], bytes: Uint8Array }[]} files `path` is the kernel's
  *   folder, the shape and the file's name.
- * @property {{ folder: string, binary: Uint8Array }} [late] For functions that arrive while it runs.
+ * @property {{ folder: string, binary: Uint8Array }} [late] For functions that arrive while it
+ *   runs.
  *
  * @typedef {object} SlowExport What the saver needs.
- * @property {(shapes: string[]) => Record<string, string>} variablesFor Has an export compile these.
+ * @property {(shapes: string[]) => Record<string, string>} variablesFor Has an export compile
+ *   these.
  * @property {(local: number[]) => string[]} shapesOf Those of launches with no offset.
  * @property {(from: string, to: string, builtAt: number) => Promise<void>} reuseBuild Spares a
  *   process with the cache folder `to` from parsing what one with `from` has built.
  * @property {(stored: Stored, kernel: string) => Uint8Array} onlyKernel
- * @property {(stored: Stored, exported: Uint8Array, folder: string) => Promise<{ kept: DriverFile[],
- *   late: DriverFile[] }>} newFunctions Named for the entry, and for a process that is running it.
+ * @property {(stored: Stored, exported: Uint8Array, folder: string) => Promise<{ kept:
+ *   DriverFile[], late: DriverFile[] }>} newFunctions Named for the entry, and for a process that
+ *   is running it.
  */
 
 // That they run without bitcode is their behaviour, and no promise.

@@ -49,7 +49,9 @@ export function copyOf(folder) {
 
 export const summary = ({ value, origin, events }) => [value, origin, ...events];
 
-/** For tests of the cache's own logic: its export is instant, and PoCL keeps what it has compiled. */
+/**
+ * For tests of the cache's own logic: its export is instant, and PoCL keeps what it has compiled.
+ */
 export const quick = (faults) => ({
   env: {
     ...faulty({ portable: true, platform: 'Quick', ...faults }),

@@ -92,7 +92,10 @@ export async function timerLateness(work) {
   }
 }
 
-/** The shapes of the work-group functions that PoCL has loaded for a kernel. 0-0-0 is the generic one. */
+/**
+ * The shapes of the work-group functions that PoCL has loaded for a kernel. 0-0-0 is the generic
+ * one.
+ */
 export function loadedFunctions(kernel) {
   const maps = readFileSync('/proc/self/maps', 'utf8');
   const shapes = maps.matchAll(new RegExp(`/${kernel}/([\\w-]+)/${kernel}\\.so`, 'g'));
