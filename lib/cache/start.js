@@ -1,5 +1,5 @@
 // The cache's part in making a context, most of which it does while the driver is starting.
-import { sourceOf } from '../compile/request.js';
+import { checkRequest, sourceOf } from '../compile/request.js';
 import { readSources } from '../compile/sources.js';
 import { ignore } from '../runtime/tasks.js';
 import { vendorOf } from '../vendors/index.js';
@@ -18,7 +18,7 @@ async function rehearseKey() {
       devices: [{ vendor: vendorOf(''), extensions: [] }],
       source: sourceOf('/**/ #include "h"'),
     },
-    request: { flags: [], includeDirs: [], defines: [] },
+    request: checkRequest({ options: '-w' }),
   };
   const sources = await readSources({ ...build, headers: [['h', '']] });
   inputsOf(build, sources, build.devices[0]);
