@@ -22,34 +22,31 @@ import { finishOf } from './runtime/tasks.js';
  * @returns {Promise<Context>}
  */
 export function createContext(options) {
-  let isStarting = true;
   return withCallerStack(async () => {
-    try {
-      return await create(options, () => isStarting);
-    } finally {
-      isStarting = false;
-    }
+    const { device, gl } = checkOptions(options, ['device', 'gl']);
+    const starting = start(device, glPropertyWords(gl));
+    const made = starting.then(async ({ devices, job }) => new ContextState(await job, devices));
+    // The code of builds and the cache loads while the driver works.
+    const help = async () => {
+      const { helpStart } = await import('./cache/start.js');
+      if (!cacheDir()) return;
+      const chosen = starting.then(({ devices }) => forBuilds(devices[0]));
+      await helpStart(chosen, made);
+    };
+    const [state] = await Promise.all([made, help()]);
+    return new Context(state);
   });
 }
 
-/** @param {ContextOptions | undefined} options @param {() => boolean} isStarting */
-async function create(options, isStarting) {
-  const { device, gl } = checkOptions(options, ['device', 'gl']);
-  const properties = glPropertyWords(gl);
-  const loadCache = async () => {
-    const cache = await import('./cache/start.js');
-    if (cacheDir()) cache.whileDriversStart(isStarting);
-    return cache;
-  };
-  // The code of builds and the cache loads while the drivers do.
-  const [, cache] = await Promise.all([loadDrivers(), loadCache()]);
+/**
+ * Resolves as soon as the driver has begun to make the context.
+ * @param {ContextOptions['device']} device @param {number[]} properties
+ */
+async function start(device, properties) {
+  await loadDrivers();
   const devices =
     device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
   const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
-  const createHandle = () =>
-    finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
-  const handle = await (cacheDir() && devices.length
-    ? cache.createThroughCache(forBuilds(devices[0]), createHandle)
-    : createHandle());
-  return new Context(new ContextState(handle, devices));
+  const job = finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
+  return { devices, job };
 }

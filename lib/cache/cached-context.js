@@ -26,18 +26,21 @@ async function readContextFiles(device, key) {
   return undefined;
 }
 
-/** @param {BuildDevice} device @param {() => Promise<number>} create */
-export async function createThroughCache(device, create) {
+/**
+ * The driver is making the context already, and looks for these files only towards the end. If they
+ * come too late, it compiles them again.
+ * @param {BuildDevice} device @param {Promise<unknown>} made
+ */
+export async function keepContextFiles(device, made) {
   const { contextFilesIn } = device.vendor;
   const folder = contextFilesIn && driverFolder(device.vendor);
   const key = folder && contextKeyOf(device);
-  if (!contextFilesIn || !folder || !key || contextKeys.has(key)) return create();
+  if (!contextFilesIn || !folder || !key || contextKeys.has(key)) return;
   contextKeys.add(key);
   const stored = await readContextFiles(device, key);
-  await restoreFiles(folder, stored ?? []).catch(ignore);
-  const handle = await create();
-  if (stored) return handle;
+  if (stored) return restoreFiles(folder, stored).catch(ignore);
 
+  await made;
   await saveHere(currentVolume(), 'context', false, async () => {
     const driverFiles = await contextFilesIn(folder);
     if (driverFiles.length === 0) return undefined;
@@ -51,5 +54,4 @@ export async function createThroughCache(device, create) {
     const targets = [{ device: device.identity, ...noProgram, driverFiles }];
     return { key, name: 'context', options: [], linked: true, targets };
   });
-  return handle;
 }

@@ -1,13 +1,15 @@
 // The cache's part in making a context, most of which it does while the driver is starting.
 import { checkRequest, sourceOf } from '../compile/request.js';
 import { readSources } from '../compile/sources.js';
-import { ignore } from '../runtime/tasks.js';
+import { ignore, setTimeout } from '../runtime/tasks.js';
 import { vendorOf } from '../vendors/index.js';
+import { keepContextFiles } from './cached-context.js';
 import { inputsOf } from './key.js';
 import { readAhead } from './read-ahead.js';
 import { currentVolume } from './store.js';
 
-export { createThroughCache } from './cached-context.js';
+// A GPU that is awake lists its devices about this soon, and its context should not wait for us.
+const HEAD_START_MS = 5;
 
 let hasStarted = false;
 
@@ -24,10 +26,20 @@ async function rehearseKey() {
   inputsOf(build, sources, build.devices[0]);
 }
 
-/** @param {() => boolean} isStarting */
-export function whileDriversStart(isStarting) {
-  if (hasStarted) return;
-  hasStarted = true;
-  readAhead(currentVolume(), isStarting).catch(ignore);
-  rehearseKey().catch(ignore);
+/**
+ * @param {Promise<import('../vendors/index.js').BuildDevice>} chosen Once its context is being made.
+ * @param {Promise<unknown>} made
+ */
+export async function helpStart(chosen, made) {
+  const keeping = chosen.then((device) => keepContextFiles(device, made));
+  keeping.catch(ignore);
+  if (!hasStarted) {
+    hasStarted = true;
+    let isStarting = true;
+    made.catch(ignore).then(() => (isStarting = false));
+    await Promise.race([chosen, new Promise((resolve) => setTimeout(resolve, HEAD_START_MS))]);
+    readAhead(currentVolume(), () => isStarting).catch(ignore);
+    rehearseKey().catch(ignore);
+  }
+  await keeping;
 }
