@@ -106,6 +106,20 @@ describe('saving', () => {
     await assertHits(volume, { env: faulty() });
   });
 
+  it('stops with process.exit(), and leaves nothing running or behind', async () => {
+    const env = { ...mounting(tempFolder()), ...faulty({ 'build-ms': 500 }) };
+    await startScenario(
+      async ({ cl, sleep }, path) => {
+        await (await cl.createContext()).buildFile(path);
+        await sleep(200);
+        process.exit();
+      },
+      { input: file, env, abrupt: true },
+    );
+    await sleep(1500);
+    assert.deepEqual([fs.readdirSync(env.TMPDIR), filesOn(env.NODE_OPENCL_CACHE_DIR)], [[], []]);
+  });
+
   it('reaches the volume of each worker that builds one program', async () => {
     const volumes = [tempFolder(), tempFolder()];
     await inChild(

@@ -38,4 +38,5 @@ process.on('beforeExit', () => {
   if (native.savesAreDue() && native.saverIsRunning() && isMainThread())
     cache.flush().catch(() => {});
 });
-process.on('exit', () => native.savesAreDue() && isMainThread() && native.skipExitWait());
+// After process.exit(), nothing of the process's should go on running.
+process.on('exit', () => native.savesAreDue() && isMainThread() && native.abandonSaves());

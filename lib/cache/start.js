@@ -27,7 +27,8 @@ async function rehearseKey() {
 }
 
 /**
- * @param {Promise<import('../vendors/index.js').BuildDevice>} chosen Once its context is being made.
+ * @param {Promise<import('../vendors/index.js').BuildDevice>} chosen Once its context is being
+ *   made.
  * @param {Promise<unknown>} made
  */
 export async function helpStart(chosen, made) {

@@ -23,7 +23,7 @@ import { builtin } from './builtins.js';
  * @property {(name: string, request: Uint8Array) => boolean} requestOfSaver
  * @property {() => boolean} saverIsRunning
  * @property {() => boolean} savesAreDue
- * @property {() => void} skipExitWait
+ * @property {() => void} abandonSaves
  * @property {() => number} pause
  * @property {(words: Words, parts: Uint8Array) => void} lookAfterFunctions
  * @property {(folder: string) => string | undefined} claimScratch

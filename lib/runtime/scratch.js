@@ -42,7 +42,7 @@ function userCacheFolder(variables) {
  * Makes a folder that only this user can enter. Drivers load libraries from it, so a mount that
  * allows code comes first.
  */
-function makePrivateFolder() {
+export function makePrivateFolder() {
   const variables = currentVariables();
   const bases = [
     ...[builtin('node:os').tmpdir(), '/tmp', '/var/tmp', userCacheFolder(variables)],

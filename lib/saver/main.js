@@ -1,10 +1,11 @@
 // The saver: a process that runs a job for each request of the process that started it, a few at a
-// time and at low priority. It outlives that process for as long as saves are due.
+// time and at low priority. If that process is killed, it finishes the saves that are due.
 import { DUE, listRequests, OPTIONAL, readRequest, RESULTS } from '../cache/requests.js';
 import { keepToSize } from '../cache/store.js';
 import { packagePath } from '../package-path.js';
 import { builtin } from '../runtime/builtins.js';
 import { native } from '../runtime/native.js';
+import { makePrivateFolder } from '../runtime/scratch.js';
 
 const { spawn } = builtin('node:child_process');
 const { once } = builtin('node:events');
@@ -46,9 +47,18 @@ function parentIsAlive() {
   }
 }
 
+function makeOwnFolder() {
+  delete process.env.TMPDIR;
+  const folder = makePrivateFolder() ?? fs.mkdtempSync(`${scratch}/saver/job-`);
+  native.holdFolder(folder);
+  return folder;
+}
+
 /** @param {string[]} paths @param {Job} job @returns {Promise<Outcome>} */
 async function runChild(paths, job) {
-  const folder = fs.mkdtempSync(`${scratch}/saver/job-`);
+  // Whoever killed the parent may now be removing its temporary folder, and must not find new
+  // files.
+  const folder = parentIsAlive() ? fs.mkdtempSync(`${scratch}/saver/job-`) : makeOwnFolder();
   try {
     const child = spawn(process.execPath, [packagePath('dist/saver-job.js'), ...paths], {
       env: { ...process.env, TMPDIR: folder, TEMP: folder },
@@ -86,7 +96,7 @@ async function serve(requests, job) {
     }));
     if (entry && outcome.byteLength)
       await keepToSize(entry.volume, outcome.byteLength).catch(() => {});
-    if (!outcome.byteLength && !outcome.error) return;
+    if ((!outcome.byteLength && !outcome.error) || !parentIsAlive()) return;
     const result = {
       ...outcome,
       requester,

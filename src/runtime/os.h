@@ -59,6 +59,8 @@ char *os_environment(size_t *size);
 // as `os_environment`'s. Gives 0 on failure.
 uintptr_t os_process_start(char *arguments, char *environment);
 void os_process_wait(uintptr_t process);
+// With all that it has started.
+void os_process_kill(uintptr_t process);
 
 bool os_file_exists(const char *path);
 FILE *os_file_create(const char *path);

@@ -175,6 +175,8 @@ uintptr_t os_process_start(char *arguments, char *environment) {
   return (uintptr_t)process;
 }
 
+void os_process_kill(uintptr_t process) { kill(-(pid_t)process, SIGKILL); }
+
 void os_process_wait(uintptr_t process) {
   while (waitpid((pid_t)process, NULL, 0) < 0 && errno == EINTR) continue;
 }

@@ -140,6 +140,9 @@ uintptr_t os_process_start(char *arguments, char *environment) {
   return (uintptr_t)started.hProcess;
 }
 
+// Node puts its children in a job that ends with it.
+void os_process_kill(uintptr_t process) { TerminateProcess((HANDLE)process, 1); }
+
 void os_process_wait(uintptr_t process) {
   WaitForSingleObject((HANDLE)process, INFINITE);
   CloseHandle((HANDLE)process);

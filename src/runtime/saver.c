@@ -8,7 +8,8 @@
 #include "os.h"
 #include "scratch.h"
 
-enum { EXIT_PATIENCE_MICROSECONDS = 10000000, POLL_MICROSECONDS = 10000 };
+enum { EXIT_PATIENCE_MICROSECONDS = 10000000, STOP_PATIENCE_MICROSECONDS = 100000 };
+enum { POLL_MICROSECONDS = 10000 };
 
 // The folders are those of lib/cache/requests.js.
 static const char DUE[] = "saver/due";
@@ -20,7 +21,8 @@ static char *environment;
 static uintptr_t process;
 // The saver may have been ending when the last request came.
 static bool called_again;
-static atomic_bool skips_exit_wait;
+static bool stopped;
+static atomic_bool abandoned;
 
 static void *keep_running(void *unused) {
   os_lock(&lock);
@@ -31,7 +33,7 @@ static void *keep_running(void *unused) {
     os_lock(&lock);
     bool needed = called_again && !(scratch_is_empty(DUE) && scratch_is_empty(OPTIONAL_WORK));
     called_again = false;
-    process = needed ? os_process_start(arguments, environment) : 0;
+    process = needed && !stopped ? os_process_start(arguments, environment) : 0;
   }
   os_unlock(&lock);
   return NULL;
@@ -41,7 +43,7 @@ static void *keep_running(void *unused) {
 static void call_saver(void) {
   os_lock(&lock);
   called_again = process != 0;
-  if (!process && arguments) {
+  if (!process && arguments && !stopped) {
     process = os_process_start(arguments, environment);
     if (process && !os_thread_start(keep_running, NULL)) process = 0;
   }
@@ -63,14 +65,26 @@ bool saver_request(const char *name, const Bytes *pieces, size_t count) {
 
 static bool is_saving(void) { return is_running() && !scratch_is_empty(DUE); }
 
+static void stop(void) {
+  os_lock(&lock);
+  stopped = true;
+  if (process) os_process_kill(process);
+  os_unlock(&lock);
+  // Its folder is about to be removed.
+  uint64_t end = os_microseconds() + STOP_PATIENCE_MICROSECONDS;
+  while (is_running() && os_microseconds() < end) os_sleep(200);
+}
+
 // Where only workers or a test runner's sandbox use the package, no JS hears that the process is
 // ending. In a container the saver would end with it, so it gets a little time here.
 bool saver_leave(void) {
   uint64_t end = os_microseconds() + EXIT_PATIENCE_MICROSECONDS;
-  while (!atomic_load(&skips_exit_wait) && is_saving() && os_microseconds() < end) {
+  while (!atomic_load(&abandoned) && is_saving()) {
+    if (os_microseconds() > end) return true;
     os_sleep(POLL_MICROSECONDS);
   }
-  return is_saving();
+  stop();
+  return false;
 }
 
 static char *argument_list(Call *call, size_t index) {
@@ -109,9 +123,9 @@ static napi_value request_of_saver(Call *call) {
 static napi_value saver_is_running(Call *call) { return make_flag(call, is_running()); }
 static napi_value saves_are_due(Call *call) { return make_flag(call, !scratch_is_empty(DUE)); }
 
-// (): the main thread has waited for all that it means to.
-static napi_value skip_exit_wait(Call *call) {
-  atomic_store(&skips_exit_wait, true);
+// (): the main thread is exiting without them.
+static napi_value abandon_saves(Call *call) {
+  atomic_store(&abandoned, true);
   return NULL;
 }
 
@@ -128,6 +142,6 @@ const Method saver_methods[] = {{"setSaver", set_saver},
                                 {"requestOfSaver", request_of_saver},
                                 {"saverIsRunning", saver_is_running},
                                 {"savesAreDue", saves_are_due},
-                                {"skipExitWait", skip_exit_wait},
+                                {"abandonSaves", abandon_saves},
                                 {"pause", start_pause},
                                 {0}};

@@ -6,7 +6,7 @@
 
 // Writes a request into the scratch folder, and sees that the saver will find it.
 bool saver_request(const char *name, const Bytes *pieces, size_t count);
-// At exit: says whether the saver still needs the scratch folder, which it will then remove.
+// At exit: stops the saver, or says that it goes on and will remove the scratch folder itself.
 bool saver_leave(void);
 
 extern const Method saver_methods[];
