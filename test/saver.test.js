@@ -107,7 +107,7 @@ describe('saving', () => {
   });
 
   it('stops with process.exit(), and leaves nothing running or behind', async () => {
-    const env = { ...mounting(tempFolder()), ...faulty({ 'build-ms': 500 }) };
+    const env = { ...mounting(tempFolder()), ...faulty({ 'build-ms': 1500 }) };
     await startScenario(
       async ({ cl, sleep }, path) => {
         await (await cl.createContext()).buildFile(path);
@@ -116,7 +116,7 @@ describe('saving', () => {
       },
       { input: file, env, abrupt: true },
     );
-    await sleep(1500);
+    await sleep(2500);
     assert.deepEqual([fs.readdirSync(env.TMPDIR), filesOn(env.NODE_OPENCL_CACHE_DIR)], [[], []]);
   });
 
