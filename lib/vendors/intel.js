@@ -51,7 +51,7 @@ export const intel = {
     'CL_CONFIG_USE_VTUNE',
     'DISABLE_INFER_AS',
     'OCLBACKEND_PLUGINS',
-    // From the GPU runtime's documentation. The first switches its debug settings on.
+    // Of the GPU runtime, which has not been run. The first switches its debug settings on.
     'NEOReadDebugKeys',
     'IGC_EnableDPEmulation',
     'OverrideDefaultFP64Settings',

@@ -1,6 +1,6 @@
 // Any driver without a module. Only its binary is cached, and loaded as the specification says.
 
-// From the documentation of AMD's ROCm, Intel's GPU runtime, Mesa and clvk.
+// Of AMD's ROCm, Mesa and clvk, none of which has been run with the cache.
 const OPTION_VARIABLES = [
   'AMD_OCL_BUILD_OPTIONS',
   'AMD_OCL_BUILD_OPTIONS_APPEND',
