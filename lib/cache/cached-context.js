@@ -16,8 +16,7 @@ const contextKeys = new Set();
 /** @param {BuildDevice} device @param {string} key */
 async function readContextFiles(device, key) {
   const volume = currentVolume();
-  for (const keyOf of [() => key, () => firstKeyOf(device, 'context')]) {
-    const candidate = keyOf();
+  for (const candidate of [key, firstKeyOf(device, 'context')]) {
     const entry = candidate && (await takeEntry(volume, candidate));
     if (!entry || 'reason' in entry) continue;
     markUsed(volume, candidate);

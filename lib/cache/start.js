@@ -16,10 +16,8 @@ let hasStarted = false;
 /** V8 compiles each function at its first call, which would otherwise be a third of a first hit. */
 async function rehearseKey() {
   const build = {
-    ...{
-      devices: [{ vendor: vendorOf(''), extensions: [] }],
-      source: sourceOf('/**/ #include "h"'),
-    },
+    devices: [{ vendor: vendorOf(''), extensions: [] }],
+    source: sourceOf('/**/ #include "h"'),
     request: checkRequest({ options: '-w' }),
   };
   const sources = await readSources({ ...build, headers: [['h', '']] });

@@ -27,7 +27,7 @@ import { Kernel, KernelState } from './kernel.js';
 const BUILD_OPTIONS = [...COMPILER_OPTIONS, 'specialization'];
 const BINARY_TYPES = { none: 0, 'compiled-object': 1, library: 2, executable: 4 };
 
-export class ProgramState extends State {
+class ProgramState extends State {
   /** @type {'none' | 'success' | 'error'} */
   buildStatus = 'none';
   /** @type {string[]} */

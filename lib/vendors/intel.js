@@ -1,6 +1,6 @@
 // Intel's runtimes. A binary is an ELF file with the machine code in it, so nothing is compiled
 // late, and there is no cache folder to keep.
-import { startsLike } from '../runtime/files.js';
+import { bufferOf, startsLike } from '../runtime/files.js';
 
 const ELF64_LITTLE_ENDIAN = Buffer.from('\x7fELF\x02\x01', 'latin1');
 const HEADER_BYTES = 64;
@@ -62,8 +62,7 @@ export const intel = {
   secretInLog: /^Options used by backend compiler:.*\n?/gm,
 
   damageOf: (bytes) =>
-    startsLike(bytes, ELF64_LITTLE_ENDIAN) &&
-    !isWhole(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length))
+    startsLike(bytes, ELF64_LITTLE_ENDIAN) && !isWhole(bufferOf(bytes))
       ? 'it is an ELF file that is cut short or damaged'
       : undefined,
 };

@@ -52,6 +52,10 @@ const isGeneric = ({ name }) => pathOf(name)[1] === GENERIC;
 /** @param {Uint8Array} binary One that has been read before. */
 const reread = (binary) => /** @type {PoclBinary} */ (readBinary(binary));
 
+/** @param {PoclBinary} binary */
+const heldNames = ({ kernels }) =>
+  new Set(kernels.flatMap(({ files }) => files.map(({ name }) => name)));
+
 /**
  * The specialized functions in a program's folder.
  * @param {string} cacheFolder @param {string} folder
@@ -191,7 +195,7 @@ export const pocl = {
   async filesOf(cacheFolder, bytes) {
     const binary = readBinary(bytes);
     if (!binary) return [];
-    const held = new Set(binary.kernels.flatMap(({ files }) => files.map(({ name }) => name)));
+    const held = heldNames(binary);
     const names = await listSpecialized(cacheFolder, binary.folder);
     return readFiles(
       cacheFolder,
@@ -222,7 +226,7 @@ export const pocl = {
       const under = (parent) =>
         files.map(({ name, bytes }) => ({ name: `${parent}/${name}`, bytes }));
       const original = reread(binary);
-      const held = new Set(original.kernels.flatMap((one) => one.files.map(({ name }) => name)));
+      const held = heldNames(original);
       return {
         kept: under(original.folder).filter((_, at) => !held.has(`/${files[at].name}`)),
         late: under(folderFor(digest, 'l')),
