@@ -391,8 +391,9 @@ describe('the cache', () => {
         { env: faulty({ 'refuse-binaries': true }) },
       );
       assert.deepEqual(summary(result).slice(0, 4), [1, 'source', 'refused', 'save']);
+      // No launch, since a slow one would have the saver load the binary too.
       assert.equal(
-        (await runContainer(volume, { file }, { env: faulty({ log }) })).origin,
+        (await runContainer(volume, { file, locals: [] }, { env: faulty({ log }) })).origin,
         'cache',
       );
       assert.deepEqual(lines(), ['binary']);
