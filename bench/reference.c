@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "../src/runtime/opencl.h"
+#include "../src/process/opencl.h"
 
 enum {
   LAUNCHES = 20000,

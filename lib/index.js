@@ -1,8 +1,8 @@
-import { floatFamily, integerFamily } from './runtime/values.js';
+import { floatFamily, integerFamily } from './backend/values.js';
 
 export { cache } from './cache/index.js';
-export { createContext } from './create-context.js';
-export { devices, platforms } from './drivers.js';
+export { createContext } from './objects/create-context.js';
+export { devices, platforms } from './objects/drivers.js';
 export { Buffer, SVMBuffer } from './objects/buffer.js';
 export { Context } from './objects/context.js';
 export { Device } from './objects/device.js';
@@ -14,9 +14,9 @@ export { Platform } from './objects/platform.js';
 export { Program } from './objects/program.js';
 export { CommandQueue } from './objects/queue.js';
 export { Sampler } from './objects/sampler.js';
-export { CLError } from './runtime/errors.js';
-export { configure } from './runtime/settings.js';
-export { local } from './runtime/values.js';
+export { CLError } from './backend/errors.js';
+export { configure } from './backend/settings.js';
+export { local } from './backend/values.js';
 
 export const [char, char2, char3, char4, char8, char16] = integerFamily('char');
 export const [uchar, uchar2, uchar3, uchar4, uchar8, uchar16] = integerFamily('uchar');
@@ -33,11 +33,11 @@ export const [double, double2, double3, double4, double8, double16] = floatFamil
 /** @typedef {import('./compile/signatures.js').Parameter} Parameter */
 /** @typedef {import('./commands/launch.js').Argument} Argument */
 /** @typedef {import('./commands/launch.js').RunOptions} RunOptions */
-/** @typedef {import('./create-context.js').ContextOptions} ContextOptions */
+/** @typedef {import('./objects/create-context.js').ContextOptions} ContextOptions */
 /** @typedef {import('./objects/context.js').CachedBuildOptions} BuildOptions */
 /** @typedef {import('./objects/event.js').Profile} Profile */
 /** @typedef {import('./objects/image.js').ChannelOrder} ChannelOrder */
 /** @typedef {import('./objects/image.js').ChannelType} ChannelType */
-/** @typedef {import('./runtime/values.js').TypedValue} TypedValue */
+/** @typedef {import('./backend/values.js').TypedValue} TypedValue */
 /** @template T @typedef {import('./commands/map.js').Mapping<T>} Mapping */
 /** @template T @typedef {import('./objects/event.js').Enqueued<T>} Enqueued */

@@ -1,4 +1,4 @@
-import { builtin } from './runtime/builtins.js';
+import { builtin } from './backend/builtins.js';
 
 /**
  * A file of the package. This module is one folder deep both here and in the bundle, in dist/.

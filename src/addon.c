@@ -1,15 +1,15 @@
 // Registration, the state of each JS thread, and the entry into every method.
 #include <stdlib.h>
 
+#include "bind/environment.h"
+#include "bind/query.h"
+#include "bind/reaper.h"
+#include "cache/saver.h"
+#include "cache/scratch.h"
+#include "cache/variables.h"
 #include "commands/methods.h"
 #include "objects/methods.h"
-#include "runtime/environment.h"
-#include "runtime/exit.h"
-#include "runtime/query.h"
-#include "runtime/reaper.h"
-#include "runtime/saver.h"
-#include "runtime/scratch.h"
-#include "runtime/variables.h"
+#include "process/exit.h"
 
 // How long an ending thread waits for work that is in the driver. The exit guard covers the rest.
 enum { PROCESS_PATIENCE_MICROSECONDS = 500000, WORKER_PATIENCE_MICROSECONDS = 5000000 };

@@ -333,7 +333,7 @@ describe('drivers with gaps', () => {
     const current = [...header.matchAll(/^(cl\w+)\([^;]*;/gm)]
       .filter(([all]) => !all.includes('DEPRECATED'))
       .map(([, name]) => name);
-    const used = readFileSync(projectPath('src/runtime/entries.h'), 'utf8');
+    const used = readFileSync(projectPath('src/process/entries.h'), 'utf8');
     const excused = readFileSync(projectPath('docs/drivers.md'), 'utf8');
     assert.ok(current.length > 95);
     for (const name of current) {

@@ -340,7 +340,7 @@ describe('objects', () => {
         await sleep(50);
         return objects.length && count;
       },
-      { input: new URL('../lib/runtime/native.js', import.meta.url).href, abrupt: true },
+      { input: new URL('../lib/backend/native.js', import.meta.url).href, abrupt: true },
     );
     assert.ok(answered > 50, String(answered));
   });

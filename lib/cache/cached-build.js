@@ -1,9 +1,9 @@
 // `context.build` with a cache: a checked entry if there is one, else source, which is then saved.
 import { compileSources } from '../compile/source-build.js';
 import { readSources } from '../compile/sources.js';
-import { CLError } from '../runtime/errors.js';
-import { ifKnown, number, queryBytes } from '../runtime/info.js';
-import { native } from '../runtime/native.js';
+import { CLError } from '../backend/errors.js';
+import { ifKnown, number, queryBytes } from '../backend/info.js';
+import { native } from '../backend/native.js';
 import { isObserved, startReport, warnUncertain } from './diagnostics.js';
 import { explainMiss } from './explain.js';
 import { firstKeysOf } from './first-keys.js';

@@ -1,7 +1,7 @@
 // Some drivers compile kernels of their own as a context is made, so the cache keeps those too.
-import { digestOf, restoreFiles } from '../runtime/files.js';
-import { driverFolder } from '../runtime/scratch.js';
-import { ignore } from '../runtime/tasks.js';
+import { digestOf, restoreFiles } from '../backend/files.js';
+import { driverFolder } from '../backend/scratch.js';
+import { ignore } from '../backend/tasks.js';
 import { firstKeyOf } from './first-keys.js';
 import { contextKeyOf } from './key.js';
 import { takeEntry } from './read-ahead.js';

@@ -1,6 +1,6 @@
 // What the cache tells of itself: messages on a channel and under NODE_DEBUG, and warnings.
-import { builtin } from '../runtime/builtins.js';
-import { cacheDir } from '../runtime/settings.js';
+import { builtin } from '../backend/builtins.js';
+import { cacheDir } from '../backend/settings.js';
 
 const channel = builtin('node:diagnostics_channel').channel('opencl-napi:cache');
 const debug = builtin('node:util').debuglog('opencl-napi');

@@ -1,8 +1,8 @@
 // The keys of release 0.1, under which its entries are still found. None is written under them.
 import { shownName } from '../compile/rewrite.js';
-import { builtin } from '../runtime/builtins.js';
-import { digestOf } from '../runtime/files.js';
-import { variablesAtLoad } from '../runtime/variables.js';
+import { builtin } from '../backend/builtins.js';
+import { digestOf } from '../backend/files.js';
+import { variablesAtLoad } from '../backend/variables.js';
 import { digestOfAll } from './key.js';
 
 /**

@@ -1,9 +1,9 @@
 // The sealed format of program files and cache entries. docs/caching.md describes it.
 import { storedSignatures } from '../compile/signatures.js';
-import { builtin } from '../runtime/builtins.js';
-import { CLError, Status } from '../runtime/errors.js';
-import { bufferOf, digestOf, SEALED_MAGIC, startsLikeSealed } from '../runtime/files.js';
-import { nextTurn } from '../runtime/tasks.js';
+import { builtin } from '../backend/builtins.js';
+import { CLError, Status } from '../backend/errors.js';
+import { bufferOf, digestOf, SEALED_MAGIC, startsLikeSealed } from '../backend/files.js';
+import { nextTurn } from '../backend/tasks.js';
 
 const { constants, open } = builtin('node:fs/promises');
 

@@ -1,8 +1,8 @@
 // `cl.cache`. Its code loads on first use, so programs without a cache do not pay for it.
-import { checkOptions, checkSize } from '../runtime/checks.js';
-import { builtin } from '../runtime/builtins.js';
-import { native } from '../runtime/native.js';
-import { cacheDir } from '../runtime/settings.js';
+import { checkOptions, checkSize } from '../backend/checks.js';
+import { builtin } from '../backend/builtins.js';
+import { native } from '../backend/native.js';
+import { cacheDir } from '../backend/settings.js';
 
 export const cache = Object.freeze({
   /** Resolves when all that was built so far, on any thread, is on disk. */

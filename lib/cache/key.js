@@ -1,6 +1,6 @@
 // All that can change what a build gives, and the key that is made of it.
-import { digestOf } from '../runtime/files.js';
-import { currentVariables, variablesAtLoad } from '../runtime/variables.js';
+import { digestOf } from '../backend/files.js';
+import { currentVariables, variablesAtLoad } from '../backend/variables.js';
 
 /**
  * @import { SourceBuild } from '../compile/source-build.js'

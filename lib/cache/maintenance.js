@@ -1,6 +1,6 @@
 // Looks over the cache's folder. None of this opens a driver.
-import { builtin } from '../runtime/builtins.js';
-import { cacheMaxBytes } from '../runtime/settings.js';
+import { builtin } from '../backend/builtins.js';
+import { cacheMaxBytes } from '../backend/settings.js';
 import { currentVolume, listEntries, readEntry, removeOldest, totalBytes } from './store.js';
 
 /**

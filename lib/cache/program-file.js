@@ -2,8 +2,8 @@
 import { binaryInput } from '../compile/inputs.js';
 import { checkRequest } from '../compile/request.js';
 import { storedSignatures } from '../compile/signatures.js';
-import { builtin } from '../runtime/builtins.js';
-import { writeAtomically } from '../runtime/files.js';
+import { builtin } from '../backend/builtins.js';
+import { writeAtomically } from '../backend/files.js';
 import { invalidFile, readSealedBytes, seal, unseal } from './format.js';
 import { describeDevice, isSameDevice } from './key.js';
 import { loadTargets, storedOf } from './targets.js';

@@ -1,7 +1,7 @@
 // While a driver starts, this thread has nothing to do. So it reads, checks and unpacks the entries
 // that were used last, which are most likely those that the application is about to build.
-import { builtin } from '../runtime/builtins.js';
-import { setTimeout } from '../runtime/tasks.js';
+import { builtin } from '../backend/builtins.js';
+import { setTimeout } from '../backend/tasks.js';
 import { vendorOf } from '../vendors/index.js';
 import { isWritable, listEntries, readEntry } from './store.js';
 import { openTarget } from './targets.js';

@@ -2,12 +2,12 @@
 // in the scratch folder, so once it is written nothing depends on this thread, or even this
 // process. It is a line of JSON and then bytes, and is named ID.build or ID.KERNEL.SHAPE.
 import { packagePath } from '../package-path.js';
-import { builtin } from '../runtime/builtins.js';
-import { digestOf } from '../runtime/files.js';
-import { native } from '../runtime/native.js';
-import { scratchFolder } from '../runtime/scratch.js';
-import { finishOf, setTimeout } from '../runtime/tasks.js';
-import { variablesAtLoad } from '../runtime/variables.js';
+import { builtin } from '../backend/builtins.js';
+import { digestOf } from '../backend/files.js';
+import { native } from '../backend/native.js';
+import { scratchFolder } from '../backend/scratch.js';
+import { finishOf, setTimeout } from '../backend/tasks.js';
+import { variablesAtLoad } from '../backend/variables.js';
 import { reportSave } from './diagnostics.js';
 
 const fs = builtin('node:fs');
@@ -30,7 +30,7 @@ const fs = builtin('node:fs');
  * @property {string} [requester] The thread that reports the result.
  */
 
-// As in src/runtime/saver.c.
+// As in src/cache/saver.c.
 export const DUE = 'saver/due';
 export const OPTIONAL = 'saver/optional';
 export const RESULTS = 'saver/results';

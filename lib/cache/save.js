@@ -2,7 +2,7 @@
 // saver's hands, so nothing that the caller's thread does afterwards can lose it.
 import { exportBinaries } from '../compile/native-build.js';
 import { describeKernels } from '../compile/signatures.js';
-import { driverFolder } from '../runtime/scratch.js';
+import { driverFolder } from '../backend/scratch.js';
 import { reportSave } from './diagnostics.js';
 import { includeInFlush, requestBuild } from './requests.js';
 import { checkWritable, keepToSize, writeEntry } from './store.js';

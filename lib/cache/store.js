@@ -1,9 +1,9 @@
 // The cache's folder: one sealed file for each entry, named by its key. Readers take no lock.
-import { builtin } from '../runtime/builtins.js';
-import { CLError } from '../runtime/errors.js';
-import { codeOf, writeAtomically } from '../runtime/files.js';
-import { cacheDir, cacheMaxBytes } from '../runtime/settings.js';
-import { realTime, setImmediate } from '../runtime/tasks.js';
+import { builtin } from '../backend/builtins.js';
+import { CLError } from '../backend/errors.js';
+import { codeOf, writeAtomically } from '../backend/files.js';
+import { cacheDir, cacheMaxBytes } from '../backend/settings.js';
+import { realTime, setImmediate } from '../backend/tasks.js';
 import { FORMAT_VERSION, invalidFile, readSealedBytes, seal, unseal } from './format.js';
 
 const fs = builtin('node:fs/promises');

@@ -1,10 +1,10 @@
 // Turns a built program into what is stored for a device, and that into a program again.
 import { refuseDamaged } from '../compile/inputs.js';
 import { Form, nativeBuild, Step } from '../compile/native-build.js';
-import { digestOf, restoreFiles } from '../runtime/files.js';
-import { native, packParts, words } from '../runtime/native.js';
-import { driverFolder } from '../runtime/scratch.js';
-import { ignore } from '../runtime/tasks.js';
+import { digestOf, restoreFiles } from '../backend/files.js';
+import { native, packParts, words } from '../backend/native.js';
+import { driverFolder } from '../backend/scratch.js';
+import { ignore } from '../backend/tasks.js';
 import { invalidFile } from './format.js';
 import { describeDevice } from './key.js';
 import { makeRequest, watchSaver } from './requests.js';

@@ -10,17 +10,17 @@ import {
   rangeError,
   typeError,
   withArticle,
-} from '../runtime/checks.js';
-import { scalarOf } from '../runtime/element-types.js';
-import { peekState, stateOf } from '../runtime/resource.js';
-import { LocalMemory, TypedValue, valueTypeNamed, writeValue } from '../runtime/values.js';
+} from '../backend/checks.js';
+import { scalarOf } from '../backend/element-types.js';
+import { peekState, stateOf } from '../backend/resource.js';
+import { LocalMemory, TypedValue, valueTypeNamed, writeValue } from '../backend/values.js';
 import { QueueState } from './enqueue.js';
 
 /**
  * @import { Parameter } from '../compile/signatures.js'
- * @import { Scalar } from '../runtime/element-types.js'
- * @import { State } from '../runtime/resource.js'
- * @import { ValueType } from '../runtime/values.js'
+ * @import { Scalar } from '../backend/element-types.js'
+ * @import { State } from '../backend/resource.js'
+ * @import { ValueType } from '../backend/values.js'
  * @import { Packet } from './packet.js'
  * @typedef {(packet: Packet, value: unknown) => void} Binder
  */

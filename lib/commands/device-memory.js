@@ -9,10 +9,10 @@ import {
   isList,
   listOf,
   typeError,
-} from '../runtime/checks.js';
-import { scalarOf } from '../runtime/element-types.js';
-import { native } from '../runtime/native.js';
-import { TypedValue, valueTypeNamed } from '../runtime/values.js';
+} from '../backend/checks.js';
+import { scalarOf } from '../backend/element-types.js';
+import { native } from '../backend/native.js';
+import { TypedValue, valueTypeNamed } from '../backend/values.js';
 import { beginCommand, checkWaits, Command } from './enqueue.js';
 import {
   addPlace,
@@ -26,7 +26,7 @@ import {
 
 /**
  * @import { MemoryState } from '../objects/memory.js'
- * @import { ValueType } from '../runtime/values.js'
+ * @import { ValueType } from '../backend/values.js'
  * @import { QueueState, WaitOptions } from './enqueue.js'
  * @import { Sizes } from './places.js'
  * @import { RangeOptions } from './transfer.js'

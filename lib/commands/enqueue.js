@@ -1,15 +1,15 @@
 // The one path of every enqueue: its wait list, its promise, and who reports its failure.
 import { rootOf } from '../objects/device.js';
 import { Event, EventState } from '../objects/event.js';
-import { listOf, typeError } from '../runtime/checks.js';
-import { CLError, driverError, Status } from '../runtime/errors.js';
-import { native } from '../runtime/native.js';
-import { peekState, State, stateOf } from '../runtime/resource.js';
-import { watch } from '../runtime/tasks.js';
+import { listOf, typeError } from '../backend/checks.js';
+import { CLError, driverError, Status } from '../backend/errors.js';
+import { native } from '../backend/native.js';
+import { peekState, State, stateOf } from '../backend/resource.js';
+import { watch } from '../backend/tasks.js';
 import { Packet, Role } from './packet.js';
 
 /**
- * @import { Outcome } from '../runtime/native.js'
+ * @import { Outcome } from '../backend/native.js'
  * @import { Context } from '../objects/context.js'
  * @import { Device } from '../objects/device.js'
  * @import { CommandType, Enqueued } from '../objects/event.js'
@@ -142,7 +142,7 @@ export class Command extends EventState {
   }
 
   /**
-   * Mirrors the epochs of src/runtime/lane.c.
+   * Mirrors the epochs of src/schedule/lane.c.
    * @param {Outcome} outcome
    */
   #placeFailure({ status, routine }) {

@@ -1,8 +1,8 @@
 import { BufferState } from '../objects/buffer.js';
 import { KernelState } from '../objects/kernel.js';
-import { checkOptions, checkSize, checkSizes, listOf, typeError } from '../runtime/checks.js';
-import { native } from '../runtime/native.js';
-import { stateOf } from '../runtime/resource.js';
+import { checkOptions, checkSize, checkSizes, listOf, typeError } from '../backend/checks.js';
+import { native } from '../backend/native.js';
+import { stateOf } from '../backend/resource.js';
 import { binderFor, untypedBinder } from './arguments.js';
 import { beginCommand, checkWaits, Command } from './enqueue.js';
 
@@ -12,8 +12,8 @@ import { beginCommand, checkWaits, Command } from './enqueue.js';
  * @import { Pipe } from '../objects/pipe.js'
  * @import { CommandQueue } from '../objects/queue.js'
  * @import { Sampler } from '../objects/sampler.js'
- * @import { Bytes } from '../runtime/checks.js'
- * @import { LocalMemory, TypedValue } from '../runtime/values.js'
+ * @import { Bytes } from '../backend/checks.js'
+ * @import { LocalMemory, TypedValue } from '../backend/values.js'
  * @import { QueueState, WaitOptions } from './enqueue.js'
  * @import { Packet } from './packet.js'
  * @import { Sizes } from './places.js'

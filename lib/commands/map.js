@@ -1,8 +1,8 @@
 import { checkViewable } from '../objects/host-array.js';
-import { checkChoice, checkFlag, checkOptions } from '../runtime/checks.js';
-import { arrayOver, lengthIn } from '../runtime/element-types.js';
-import { arrayGoneError } from '../runtime/errors.js';
-import { native, words } from '../runtime/native.js';
+import { checkChoice, checkFlag, checkOptions } from '../backend/checks.js';
+import { arrayOver, lengthIn } from '../backend/element-types.js';
+import { arrayGoneError } from '../backend/errors.js';
+import { native, words } from '../backend/native.js';
 import { beginCommand, checkWaits, Command } from './enqueue.js';
 import {
   addPlace,
@@ -16,7 +16,7 @@ import {
 /**
  * @import { Enqueued } from '../objects/event.js'
  * @import { Access } from '../objects/memory.js'
- * @import { ArrayType } from '../runtime/element-types.js'
+ * @import { ArrayType } from '../backend/element-types.js'
  * @import { QueueState, WaitOptions } from './enqueue.js'
  * @import { RangeOptions } from './transfer.js'
  *

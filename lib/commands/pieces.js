@@ -1,9 +1,9 @@
 // A large transfer of an ordinary array. Only the JS thread may touch such an array, so it is copied
 // in pieces, with the event loop turning in between, while a gate holds its place in the queue.
 import { Gate } from '../objects/event.js';
-import { arrayGoneError } from '../runtime/errors.js';
-import { native, words } from '../runtime/native.js';
-import { finishOf, ignore, nextTurn } from '../runtime/tasks.js';
+import { arrayGoneError } from '../backend/errors.js';
+import { native, words } from '../backend/native.js';
+import { finishOf, ignore, nextTurn } from '../backend/tasks.js';
 import { beginCommand, Command, enqueueMarker } from './enqueue.js';
 import { Packet, Role } from './packet.js';
 import { addLayout, addPlace } from './places.js';
@@ -11,7 +11,7 @@ import { addLayout, addPlace } from './places.js';
 /**
  * @import { EventState } from '../objects/event.js'
  * @import { QueueState } from './enqueue.js'
- * @import { Outcome } from '../runtime/native.js'
+ * @import { Outcome } from '../backend/native.js'
  * @import { Layout, Place } from './places.js'
  *
  * @typedef {object} Transfer
@@ -25,7 +25,7 @@ import { addLayout, addPlace } from './places.js';
  */
 
 /**
- * The largest staging block of src/runtime/staging.c, and a few milliseconds of copying at most.
+ * The largest staging block of src/memory/staging.c, and a few milliseconds of copying at most.
  */
 export const PIECE_BYTES = 8 << 20;
 // Enough for the device to move one piece while the host copies the next.

@@ -1,8 +1,8 @@
 // Reads the options that name part of a buffer or an image.
 import { ImageState } from '../objects/image.js';
 import { MemoryState } from '../objects/memory.js';
-import { checkSize, checkTriple } from '../runtime/checks.js';
-import { stateOf } from '../runtime/resource.js';
+import { checkSize, checkTriple } from '../backend/checks.js';
+import { stateOf } from '../backend/resource.js';
 
 /**
  * @import { Packet } from './packet.js'

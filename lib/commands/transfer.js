@@ -1,8 +1,8 @@
 // `read` and `write`. The driver never sees an ordinary array: see src/commands/transfer.c.
 import { hostArrayHandle } from '../objects/host-array.js';
-import { checkBytes, checkOptions } from '../runtime/checks.js';
-import { lengthIn } from '../runtime/element-types.js';
-import { native } from '../runtime/native.js';
+import { checkBytes, checkOptions } from '../backend/checks.js';
+import { lengthIn } from '../backend/element-types.js';
+import { native } from '../backend/native.js';
 import { beginCommand, checkWaits, Command } from './enqueue.js';
 import { addTransfer, enqueueInPieces, PIECE_BYTES } from './pieces.js';
 import { checkExtent, checkLayout, checkMemory, checkPlace, pixelSizeOf, Side } from './places.js';

@@ -9,11 +9,11 @@ import {
   listOf,
   rangeError,
   typeError,
-} from '../runtime/checks.js';
-import { driverError, Status } from '../runtime/errors.js';
-import { startsLikeSealed } from '../runtime/files.js';
-import { native } from '../runtime/native.js';
-import { TypedValue } from '../runtime/values.js';
+} from '../backend/checks.js';
+import { driverError, Status } from '../backend/errors.js';
+import { startsLikeSealed } from '../backend/files.js';
+import { native } from '../backend/native.js';
+import { TypedValue } from '../backend/values.js';
 import { damageOf } from '../vendors/index.js';
 import { Form, nativeBuild, Step } from './native-build.js';
 import { checkRequest, checkSource } from './request.js';

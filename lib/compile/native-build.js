@@ -1,12 +1,12 @@
 // Runs one create, compile, link or build in the addon.
-import { driverError } from '../runtime/errors.js';
-import { ifKnown } from '../runtime/info.js';
-import { native, packParts, words } from '../runtime/native.js';
-import { driverFolder } from '../runtime/scratch.js';
-import { finishOf, Task } from '../runtime/tasks.js';
+import { driverError } from '../backend/errors.js';
+import { ifKnown } from '../backend/info.js';
+import { native, packParts, words } from '../backend/native.js';
+import { driverFolder } from '../backend/scratch.js';
+import { finishOf, Task } from '../backend/tasks.js';
 
 /**
- * @import { Outcome } from '../runtime/native.js'
+ * @import { Outcome } from '../backend/native.js'
  * @import { BuildDevice } from '../vendors/index.js'
  * @import { Description } from './signatures.js'
  *
@@ -68,7 +68,7 @@ export async function exportBinaries(program) {
 }
 
 /**
- * Whether the device can take an entry point of src/runtime/entries.h.
+ * Whether the device can take an entry point of src/process/entries.h.
  * @param {BuildDevice} device @param {string} name
  */
 const supports = (device, name) => ifKnown(() => (native.require(device.handle, name), true));

@@ -1,8 +1,8 @@
 // For a source whose includes cannot all be followed: the compiler reads the real files and
 // searches by itself. Such a build is never cached.
-import { builtin } from '../runtime/builtins.js';
-import { codeOf, digestOf, restoreFiles } from '../runtime/files.js';
-import { isPlainPath, scratchFolder } from '../runtime/scratch.js';
+import { builtin } from '../backend/builtins.js';
+import { codeOf, digestOf, restoreFiles } from '../backend/files.js';
+import { isPlainPath, scratchFolder } from '../backend/scratch.js';
 import { decoded, encoded, rewrite, withSourceLines } from './rewrite.js';
 
 const fs = builtin('node:fs');

@@ -1,7 +1,7 @@
 // What compiler options mean for the files that a build reads: the caller's options, and those that
 // a driver takes from a variable. A variable's value never goes into a message.
-import { builtin } from '../runtime/builtins.js';
-import { variablesAtLoad } from '../runtime/variables.js';
+import { builtin } from '../backend/builtins.js';
+import { variablesAtLoad } from '../backend/variables.js';
 import { separateFolders, splitFlags } from './request.js';
 
 /**

@@ -1,5 +1,5 @@
 // Turns what a caller asks to build into checked source and options.
-import { builtin } from '../runtime/builtins.js';
+import { builtin } from '../backend/builtins.js';
 import {
   checkPath,
   checkRecord,
@@ -7,8 +7,8 @@ import {
   listOf,
   rangeError,
   typeError,
-} from '../runtime/checks.js';
-import { startsLikeSealed } from '../runtime/files.js';
+} from '../backend/checks.js';
+import { startsLikeSealed } from '../backend/files.js';
 
 /**
  * @typedef {object} CompilerOptions

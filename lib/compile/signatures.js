@@ -1,7 +1,7 @@
 // A kernel's parameters: as the driver reports them, or as a caller or a sealed file states them.
-import { checkRecord, checkSize, typeError } from '../runtime/checks.js';
-import { bits, ifKnown, number, oneOf, queryBytes, text } from '../runtime/info.js';
-import { native, words } from '../runtime/native.js';
+import { checkRecord, checkSize, typeError } from '../backend/checks.js';
+import { bits, ifKnown, number, oneOf, queryBytes, text } from '../backend/info.js';
+import { native, words } from '../backend/native.js';
 
 /**
  * @typedef {object} Parameter

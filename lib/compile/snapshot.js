@@ -1,9 +1,9 @@
 // Gives the compiler the bytes that were read, and no others. Each header is copied into a private
 // folder, and each include is rewritten to name its copy, so the compiler searches nowhere.
-import { builtin } from '../runtime/builtins.js';
-import { digestOf, restoreFiles } from '../runtime/files.js';
-import { native } from '../runtime/native.js';
-import { scratchFolder } from '../runtime/scratch.js';
+import { builtin } from '../backend/builtins.js';
+import { digestOf, restoreFiles } from '../backend/files.js';
+import { native } from '../backend/native.js';
+import { scratchFolder } from '../backend/scratch.js';
 import { decoded, encoded, lineDirective, rewrite, withSourceLines } from './rewrite.js';
 import { splitDefinition } from './sources.js';
 

@@ -1,7 +1,7 @@
 // Compiles source, from the bytes that were read and no others.
-import { CLError } from '../runtime/errors.js';
-import { native } from '../runtime/native.js';
-import { realTime } from '../runtime/tasks.js';
+import { CLError } from '../backend/errors.js';
+import { native } from '../backend/native.js';
+import { realTime } from '../backend/tasks.js';
 import { Form, nativeBuild, Step } from './native-build.js';
 import { prepareOpenSearch } from './open-search.js';
 import { writeSnapshot } from './snapshot.js';

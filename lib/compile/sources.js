@@ -1,8 +1,8 @@
 // Reads, once, every file that a source may include. Conditions are left to the compiler, so this
 // may be more than it will open.
-import { builtin } from '../runtime/builtins.js';
-import { codeOf, digestOf } from '../runtime/files.js';
-import { nextTurn, turnIsLong } from '../runtime/tasks.js';
+import { builtin } from '../backend/builtins.js';
+import { codeOf, digestOf } from '../backend/files.js';
+import { nextTurn, turnIsLong } from '../backend/tasks.js';
 import { scan } from './directives.js';
 import { headerNameIn, namesOf } from './macros.js';
 import { surroundingsOf } from './options.js';

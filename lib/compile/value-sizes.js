@@ -1,9 +1,9 @@
 // No query gives the size of a struct or a typedef that a kernel takes by value. Where the driver
 // does not check it either, the compiler is asked, or wrong bytes would give a wrong result.
-import { queryBytes, sizes } from '../runtime/info.js';
-import { native } from '../runtime/native.js';
-import { ignore } from '../runtime/tasks.js';
-import { valueTypeNamed } from '../runtime/values.js';
+import { queryBytes, sizes } from '../backend/info.js';
+import { native } from '../backend/native.js';
+import { ignore } from '../backend/tasks.js';
+import { valueTypeNamed } from '../backend/values.js';
 import { nativeBuild } from './native-build.js';
 import { mapKernels, readParameters } from './signatures.js';
 

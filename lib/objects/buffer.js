@@ -7,17 +7,17 @@ import {
   isBytes,
   rangeError,
   typeError,
-} from '../runtime/checks.js';
-import { arrayOver, arrayTypeOf, checkArrayType, lengthIn } from '../runtime/element-types.js';
-import { unsupportedError } from '../runtime/errors.js';
-import { native, NO_BYTES, words } from '../runtime/native.js';
-import { stateOf } from '../runtime/resource.js';
+} from '../backend/checks.js';
+import { arrayOver, arrayTypeOf, checkArrayType, lengthIn } from '../backend/element-types.js';
+import { unsupportedError } from '../backend/errors.js';
+import { native, NO_BYTES, words } from '../backend/native.js';
+import { stateOf } from '../backend/resource.js';
 import { checkViewable, hostArrayHandle } from './host-array.js';
 import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
 
 /**
- * @import { Bytes } from '../runtime/checks.js'
- * @import { ArrayType } from '../runtime/element-types.js'
+ * @import { Bytes } from '../backend/checks.js'
+ * @import { ArrayType } from '../backend/element-types.js'
  * @import { Context } from './context.js'
  * @import { AccessOptions } from './memory.js'
  *

@@ -8,11 +8,11 @@ import {
   checkPath,
   isBytes,
   listOf,
-} from '../runtime/checks.js';
-import { withCallerStack } from '../runtime/errors.js';
-import { native } from '../runtime/native.js';
-import { Resource, State, stateOf } from '../runtime/resource.js';
-import { cacheDir } from '../runtime/settings.js';
+} from '../backend/checks.js';
+import { withCallerStack } from '../backend/errors.js';
+import { native } from '../backend/native.js';
+import { Resource, State, stateOf } from '../backend/resource.js';
+import { cacheDir } from '../backend/settings.js';
 import { createBuffer, createSVMBuffer } from './buffer.js';
 import { DeviceState, forBuilds, rootOf } from './device.js';
 import { createUserEvent } from './event.js';
@@ -28,8 +28,8 @@ import { createSampler } from './sampler.js';
  * @import { Input, LinkOptions } from '../compile/inputs.js'
  * @import { CompilerOptions, Source } from '../compile/request.js'
  * @import { Signatures } from '../compile/signatures.js'
- * @import { Bytes } from '../runtime/checks.js'
- * @import { ArrayType, TypedArray } from '../runtime/element-types.js'
+ * @import { Bytes } from '../backend/checks.js'
+ * @import { ArrayType, TypedArray } from '../backend/element-types.js'
  * @import { BuildDevice } from '../vendors/index.js'
  * @import { Buffer, BufferOptions, Shape, SVMBuffer, SVMOptions } from './buffer.js'
  * @import { Device } from './device.js'

@@ -9,8 +9,8 @@ import {
   sizes,
   text,
   version,
-} from '../runtime/info.js';
-import { info, optionalInfo, Resource } from '../runtime/resource.js';
+} from '../backend/info.js';
+import { info, optionalInfo, Resource } from '../backend/resource.js';
 
 export const PARTITION_SCHEMES = { equally: 0x1086, counts: 0x1087, affinity: 0x1088 };
 export const AFFINITY_DOMAINS = {

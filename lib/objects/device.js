@@ -1,6 +1,6 @@
-import { checkChoice, checkOptions, checkSize, typeError } from '../runtime/checks.js';
-import { native, words } from '../runtime/native.js';
-import { peekState, State, stateOf } from '../runtime/resource.js';
+import { checkChoice, checkOptions, checkSize, typeError } from '../backend/checks.js';
+import { native, words } from '../backend/native.js';
+import { peekState, State, stateOf } from '../backend/resource.js';
 import { vendorOf } from '../vendors/index.js';
 import { AFFINITY_DOMAINS, DeviceInfo, PARTITION_SCHEMES } from './device-info.js';
 

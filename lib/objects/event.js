@@ -1,8 +1,8 @@
-import { checkSize } from '../runtime/checks.js';
-import { CLError, driverError, Status } from '../runtime/errors.js';
-import { native } from '../runtime/native.js';
-import { Resource, stateOf } from '../runtime/resource.js';
-import { ignore, Task, watch } from '../runtime/tasks.js';
+import { checkSize } from '../backend/checks.js';
+import { CLError, driverError, Status } from '../backend/errors.js';
+import { native } from '../backend/native.js';
+import { Resource, stateOf } from '../backend/resource.js';
+import { ignore, Task, watch } from '../backend/tasks.js';
 
 /**
  * @import { Context } from './context.js'

@@ -1,7 +1,7 @@
 // Sharing with an OpenGL context that the caller made.
-import { checkChoice, checkOptions, checkSize } from '../runtime/checks.js';
-import { number, queryBytes } from '../runtime/info.js';
-import { halves, native, words } from '../runtime/native.js';
+import { checkChoice, checkOptions, checkSize } from '../backend/checks.js';
+import { number, queryBytes } from '../backend/info.js';
+import { halves, native, words } from '../backend/native.js';
 import { Buffer, BufferState } from './buffer.js';
 import { Image, ImageState } from './image.js';
 import { checkAccess, checkUint64 } from './memory.js';

@@ -1,8 +1,8 @@
 // Typed arrays over memory that the addon owns, which the driver can therefore use in place.
-import { builtin } from '../runtime/builtins.js';
-import { checkSize, rangeError } from '../runtime/checks.js';
-import { arrayOver, checkArrayType } from '../runtime/element-types.js';
-import { native, words } from '../runtime/native.js';
+import { builtin } from '../backend/builtins.js';
+import { checkSize, rangeError } from '../backend/checks.js';
+import { arrayOver, checkArrayType } from '../backend/element-types.js';
+import { native, words } from '../backend/native.js';
 
 /** @type {WeakMap<ArrayBufferLike, { handle: number, context: object }>} */
 const hostArrays = new WeakMap();

@@ -1,14 +1,14 @@
-import { checkBytes, checkChoice, checkOptions, checkSize } from '../runtime/checks.js';
-import { arrayTypeOf, checkArrayType, scalarOf } from '../runtime/element-types.js';
-import { CLError, driverError, Status } from '../runtime/errors.js';
-import { nameOf, number, queryBytes } from '../runtime/info.js';
-import { native, NO_BYTES, words } from '../runtime/native.js';
-import { info, optionalInfo, stateOf } from '../runtime/resource.js';
+import { checkBytes, checkChoice, checkOptions, checkSize } from '../backend/checks.js';
+import { arrayTypeOf, checkArrayType, scalarOf } from '../backend/element-types.js';
+import { CLError, driverError, Status } from '../backend/errors.js';
+import { nameOf, number, queryBytes } from '../backend/info.js';
+import { native, NO_BYTES, words } from '../backend/native.js';
+import { info, optionalInfo, stateOf } from '../backend/resource.js';
 import { BufferState } from './buffer.js';
 import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
 
 /**
- * @import { Bytes } from '../runtime/checks.js'
+ * @import { Bytes } from '../backend/checks.js'
  * @import { Buffer } from './buffer.js'
  * @import { Context } from './context.js'
  * @import { Access, AccessOptions } from './memory.js'

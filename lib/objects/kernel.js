@@ -1,7 +1,7 @@
-import { checkOptions, checkSize, checkSizes } from '../runtime/checks.js';
-import { ifKnown, number, queryBytes, sizes } from '../runtime/info.js';
-import { Resource, State, stateOf } from '../runtime/resource.js';
-import { native } from '../runtime/native.js';
+import { checkOptions, checkSize, checkSizes } from '../backend/checks.js';
+import { ifKnown, number, queryBytes, sizes } from '../backend/info.js';
+import { Resource, State, stateOf } from '../backend/resource.js';
+import { native } from '../backend/native.js';
 import { deviceHandle, DeviceState, rootOf } from './device.js';
 
 /**

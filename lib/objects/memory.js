@@ -1,11 +1,11 @@
 // What buffers, images and pipes share.
-import { checkChoice, checkFlag, isList, rangeError, typeError } from '../runtime/checks.js';
-import { bigints, number } from '../runtime/info.js';
-import { halves } from '../runtime/native.js';
-import { info, optionalInfo, Resource, State, stateOf } from '../runtime/resource.js';
+import { checkChoice, checkFlag, isList, rangeError, typeError } from '../backend/checks.js';
+import { bigints, number } from '../backend/info.js';
+import { halves } from '../backend/native.js';
+import { info, optionalInfo, Resource, State, stateOf } from '../backend/resource.js';
 
 /**
- * @import { ArrayType } from '../runtime/element-types.js'
+ * @import { ArrayType } from '../backend/element-types.js'
  * @import { Context } from './context.js'
  *
  * @typedef {'read' | 'write' | 'readwrite'} Access

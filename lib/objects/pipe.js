@@ -1,7 +1,7 @@
-import { checkOptions, checkSize } from '../runtime/checks.js';
-import { number } from '../runtime/info.js';
-import { native, words } from '../runtime/native.js';
-import { info } from '../runtime/resource.js';
+import { checkOptions, checkSize } from '../backend/checks.js';
+import { number } from '../backend/info.js';
+import { native, words } from '../backend/native.js';
+import { info } from '../backend/resource.js';
 import { Memory, MemoryState } from './memory.js';
 
 /**

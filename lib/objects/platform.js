@@ -1,5 +1,5 @@
-import { nameSet, namedVersions, number, text, version } from '../runtime/info.js';
-import { info, optionalInfo, Resource, State, stateOf } from '../runtime/resource.js';
+import { nameSet, namedVersions, number, text, version } from '../backend/info.js';
+import { info, optionalInfo, Resource, State, stateOf } from '../backend/resource.js';
 
 /** @import { Device } from './device.js' */
 

@@ -8,11 +8,11 @@ import {
   checkText,
   listOf,
   rangeError,
-} from '../runtime/checks.js';
-import { CLError, driverError, releasedError, Status, withCallerStack } from '../runtime/errors.js';
-import { flag, ifKnown, number, oneOf, queryBytes } from '../runtime/info.js';
-import { native, words } from '../runtime/native.js';
-import { Resource, State, stateOf } from '../runtime/resource.js';
+} from '../backend/checks.js';
+import { CLError, driverError, releasedError, Status, withCallerStack } from '../backend/errors.js';
+import { flag, ifKnown, number, oneOf, queryBytes } from '../backend/info.js';
+import { native, words } from '../backend/native.js';
+import { Resource, State, stateOf } from '../backend/resource.js';
 import { deviceHandle, DeviceState, forBuilds } from './device.js';
 import { Kernel, KernelState } from './kernel.js';
 

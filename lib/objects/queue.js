@@ -3,10 +3,10 @@ import { checkWaits, enqueueMarker, QueueState } from '../commands/enqueue.js';
 import { run } from '../commands/launch.js';
 import { map } from '../commands/map.js';
 import { read, write } from '../commands/transfer.js';
-import { checkFlag, checkOptions, checkSize } from '../runtime/checks.js';
-import { number } from '../runtime/info.js';
-import { native, words } from '../runtime/native.js';
-import { info, Resource, stateOf } from '../runtime/resource.js';
+import { checkFlag, checkOptions, checkSize } from '../backend/checks.js';
+import { number } from '../backend/info.js';
+import { native, words } from '../backend/native.js';
+import { info, Resource, stateOf } from '../backend/resource.js';
 import { deviceHandle, DeviceState } from './device.js';
 
 /**
@@ -15,8 +15,8 @@ import { deviceHandle, DeviceState } from './device.js';
  * @import { RunOptions } from '../commands/launch.js'
  * @import { MapOptions, Mapping } from '../commands/map.js'
  * @import { RangeOptions, TransferOptions } from '../commands/transfer.js'
- * @import { Bytes } from '../runtime/checks.js'
- * @import { TypedValue } from '../runtime/values.js'
+ * @import { Bytes } from '../backend/checks.js'
+ * @import { TypedValue } from '../backend/values.js'
  * @import { Buffer, SVMBuffer } from './buffer.js'
  * @import { Context } from './context.js'
  * @import { Device } from './device.js'

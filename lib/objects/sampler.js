@@ -1,7 +1,7 @@
-import { checkChoice, checkFlag, checkOptions } from '../runtime/checks.js';
-import { bigints, flag, oneOf } from '../runtime/info.js';
-import { native, words } from '../runtime/native.js';
-import { info, optionalInfo, Resource, State, stateOf } from '../runtime/resource.js';
+import { checkChoice, checkFlag, checkOptions } from '../backend/checks.js';
+import { bigints, flag, oneOf } from '../backend/info.js';
+import { native, words } from '../backend/native.js';
+import { info, optionalInfo, Resource, State, stateOf } from '../backend/resource.js';
 
 /**
  * @import { Context } from './context.js'

@@ -6,15 +6,15 @@ import { readRequest } from '../cache/requests.js';
 import { readEntry, writeEntry } from '../cache/store.js';
 import { entryOf } from '../cache/targets.js';
 import { exportBinaries, Form, nativeBuild, Step } from '../compile/native-build.js';
-import { createContext } from '../create-context.js';
-import { devices, loadDrivers, prepareDrivers } from '../drivers.js';
+import { createContext } from '../objects/create-context.js';
+import { devices, loadDrivers, prepareDrivers } from '../objects/drivers.js';
 import { ContextState } from '../objects/context.js';
 import { forBuilds } from '../objects/device.js';
-import { builtin } from '../runtime/builtins.js';
-import { restoreFiles } from '../runtime/files.js';
-import { stateOf } from '../runtime/resource.js';
-import { driverFolder } from '../runtime/scratch.js';
-import { ignore } from '../runtime/tasks.js';
+import { builtin } from '../backend/builtins.js';
+import { restoreFiles } from '../backend/files.js';
+import { stateOf } from '../backend/resource.js';
+import { driverFolder } from '../backend/scratch.js';
+import { ignore } from '../backend/tasks.js';
 import { vendorOf } from '../vendors/index.js';
 
 /**

@@ -3,9 +3,9 @@
 import { DUE, listRequests, OPTIONAL, readRequest, RESULTS } from '../cache/requests.js';
 import { keepToSize } from '../cache/store.js';
 import { packagePath } from '../package-path.js';
-import { builtin } from '../runtime/builtins.js';
-import { native } from '../runtime/native.js';
-import { makePrivateFolder } from '../runtime/scratch.js';
+import { builtin } from '../backend/builtins.js';
+import { native } from '../backend/native.js';
+import { makePrivateFolder } from '../backend/scratch.js';
 
 const { spawn } = builtin('node:child_process');
 const { once } = builtin('node:events');

@@ -1,4 +1,4 @@
-// All that is particular to a driver is in its module here. src/runtime/scope.h has the addon's.
+// All that is particular to a driver is in its module here. src/bind/context_state.h has the addon's.
 import { intel } from './intel.js';
 import { nvidia } from './nvidia.js';
 import { oclgrind } from './oclgrind.js';

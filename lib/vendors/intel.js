@@ -1,6 +1,6 @@
 // Intel's runtimes. A binary is an ELF file with the machine code in it, so nothing is compiled
 // late, and there is no cache folder to keep.
-import { bufferOf, startsLike } from '../runtime/files.js';
+import { bufferOf, startsLike } from '../backend/files.js';
 
 const ELF64_LITTLE_ENDIAN = Buffer.from('\x7fELF\x02\x01', 'latin1');
 const HEADER_BYTES = 64;

@@ -1,6 +1,6 @@
 // Reads and writes PoCL's binary, which is an archive of a program's folder in its cache, with each
 // kernel's metadata. The layout is that of lib/CL/pocl_binary.c in PoCL, format versions 9 to 11.
-import { bufferOf, startsLike } from '../runtime/files.js';
+import { bufferOf, startsLike } from '../backend/files.js';
 
 /**
  * @import { DriverFile } from './index.js'

@@ -2,9 +2,9 @@
 // size. While it has the bitcode, PoCL compiles and links another function at each new shape of
 // launch. Without it, PoCL takes that function from its cache folder if it is there, and otherwise
 // the generic one. So a stored binary is loaded without its bitcode, and the saver compiles.
-import { builtin } from '../runtime/builtins.js';
-import { digestOf, listFiles, readFiles } from '../runtime/files.js';
-import { variablesAtLoad } from '../runtime/variables.js';
+import { builtin } from '../backend/builtins.js';
+import { digestOf, listFiles, readFiles } from '../backend/files.js';
+import { variablesAtLoad } from '../backend/variables.js';
 import { readBinary, withFolder, writeBinary } from './pocl-binary.js';
 
 /**

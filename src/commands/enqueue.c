@@ -1,6 +1,6 @@
 #include "enqueue.h"
 
-#include "../runtime/environment.h"
+#include "../bind/environment.h"
 
 // The numbers are those of lib/commands/packet.js.
 typedef enum {
@@ -29,7 +29,7 @@ void *enqueue_begin(Call *call, Words *words, size_t size, Submit submit) {
   command->trial = role == ROLE_TRIAL;
   for (size_t i = 0; i < count; i++) {
     command_wait_for(call, command,
-                     next_object(call, words, &command_type, &queue->context->scope));
+                     next_object(call, words, &command_type, &queue->context->context_state));
   }
   return command;
 }

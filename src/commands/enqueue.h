@@ -1,9 +1,9 @@
 // What every command's method does first and last, and how it names a place in memory.
 #pragma once
 
+#include "../memory/copy.h"
 #include "../objects/memory.h"
 #include "../objects/queue.h"
-#include "../runtime/copy.h"
 
 typedef struct {
   Memory *memory;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../bind/handles.h"
 #include "../objects/functions.h"
 #include "../objects/sampler.h"
-#include "../runtime/handles.h"
 #include "enqueue.h"
 #include "local_size.h"
 #include "methods.h"
@@ -202,8 +202,8 @@ static void next_memory_argument(Call *call, Words *words, Launch *launch, Argum
 static Argument next_handle_argument(Call *call, Words *words, Command *command,
                                      ArgumentKind kind) {
   const Type *type = kind == ARGUMENT_SAMPLER ? &sampler_type : &queue_type;
-  void *object =
-      command_use(call, command, next_object(call, words, type, command->task.object.scope));
+  void *object = command_use(call, command,
+                             next_object(call, words, type, command->task.object.context_state));
   if (!object) return (Argument){0};
   if (kind == ARGUMENT_SAMPLER)
     return (Argument){sizeof(cl_sampler), &((Sampler *)object)->handle, false};
@@ -264,8 +264,8 @@ static void next_indirect(Call *call, Words *words, Launch *launch) {
 static void describe(Call *call, Words *words, Launch *launch, size_t count, Bytes values) {
   Command *command = &launch->command;
   const Device *device = queue_of(command)->device;
-  launch->kernel = command_use(call, command,
-                               next_object(call, words, &kernel_type, command->task.object.scope));
+  launch->kernel = command_use(
+      call, command, next_object(call, words, &kernel_type, command->task.object.context_state));
   size_t dimensions = next_size(call, words);
   next_sizes(call, words, launch->global);
   next_sizes(call, words, launch->local);

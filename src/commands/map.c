@@ -1,6 +1,6 @@
 // Maps memory into the host's address space, and ends the mapping.
+#include "../bind/handles.h"
 #include "../objects/host_memory.h"
-#include "../runtime/handles.h"
 #include "enqueue.h"
 #include "methods.h"
 

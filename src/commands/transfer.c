@@ -1,7 +1,7 @@
 // Reads and writes between device memory and a JS array. The driver gets a host array in place, and
 // anything else through staging, which only the JS thread copies to or from the array.
+#include "../bind/handles.h"
 #include "../objects/host_memory.h"
-#include "../runtime/handles.h"
 #include "enqueue.h"
 #include "methods.h"
 

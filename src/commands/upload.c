@@ -1,4 +1,4 @@
-// Gives new memory the large array that it was created from. See memory_origin.
+// Gives new memory the large array that it was created from. See memory_initial_data.
 #include "enqueue.h"
 
 typedef struct {

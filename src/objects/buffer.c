@@ -1,7 +1,7 @@
 // Buffers and sub-buffers.
 #include <stdlib.h>
 
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
 #include "host_memory.h"
 #include "memory.h"
 #include "methods.h"
@@ -13,18 +13,18 @@ static uint8_t zeroes[ZERO_BYTES];
 typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
 
 static void allocate_buffer(Call *call, Memory *buffer, const cl_mem_properties *properties,
-                            Origin origin) {
+                            InitialData initial) {
   Context *context = buffer->context;
   if (properties) call_require(call, &context->support, NEED_clCreateBufferWithProperties);
   if (call->failure) return;
   cl_int status = CL_SUCCESS;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   buffer->handle =
       properties
-          ? cl.clCreateBufferWithProperties(context->handle, properties, origin.flags, buffer->size,
-                                            origin.host, &status)
-          : cl.clCreateBuffer(context->handle, origin.flags, buffer->size, origin.host, &status);
-  scope_leave(&context->scope);
+          ? cl.clCreateBufferWithProperties(context->handle, properties, initial.flags,
+                                            buffer->size, initial.host, &status)
+          : cl.clCreateBuffer(context->handle, initial.flags, buffer->size, initial.host, &status);
+  driver_leave(&context->context_state);
   call_driver(call, status, properties ? "clCreateBufferWithProperties" : "clCreateBuffer");
 }
 
@@ -47,21 +47,22 @@ static napi_value create_buffer(Call *call) {
   memory_set_size(buffer, size);
   // The next buffer then gets the same memory, while it is still in the cache.
   buffer->object.destroys_inline =
-      context->scope.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
+      context->context_state.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
 
   buffer->flags = flags;
-  Origin origin = {.flags = flags};
+  InitialData initial = {.flags = flags};
   if (content == CONTENT_HOST_ARRAY) {
     buffer->host_array = object_retain(host_array);
-    origin = (Origin){.flags = flags | CL_MEM_USE_HOST_PTR, .host = data.data};
+    initial = (InitialData){.flags = flags | CL_MEM_USE_HOST_PTR, .host = data.data};
   } else if (content == CONTENT_COPY || (content == CONTENT_ZERO && size <= ZERO_BYTES)) {
     size_t box[3] = {size, 1, 1};
-    origin = memory_origin(call, buffer, has_data ? data.data : zeroes, layout_packed(box), box);
+    initial =
+        memory_initial_data(call, buffer, has_data ? data.data : zeroes, layout_packed(box), box);
   } else {
     buffer->needs_preparing = content == CONTENT_ZERO;
   }
   cl_mem_properties *properties = next_memory_properties(call, &words);
-  allocate_buffer(call, buffer, properties, origin);
+  allocate_buffer(call, buffer, properties, initial);
   free(properties);
   return handle_return(call, buffer);
 }
@@ -108,10 +109,10 @@ static napi_value create_sub_buffer(Call *call) {
   // OpenCL has no sub-buffers of sub-buffers, so all are cut from the root.
   cl_buffer_region region = {part->root_offset, size};
   cl_int status = CL_SUCCESS;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   part->handle = cl.clCreateSubBuffer(part->root->handle, flags, CL_BUFFER_CREATE_TYPE_REGION,
                                       &region, &status);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   call_driver(call, status, "clCreateSubBuffer");
   return handle_return(call, part);
 }

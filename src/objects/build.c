@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../runtime/binary_check.h"
-#include "../runtime/handles.h"
-#include "../runtime/jobs.h"
-#include "../runtime/parts.h"
-#include "../runtime/turns.h"
+#include "../bind/handles.h"
+#include "../bind/parts.h"
+#include "../schedule/jobs.h"
+#include "../schedule/turns.h"
+#include "binary_check.h"
 #include "kernel.h"
 #include "methods.h"
 
@@ -200,7 +200,7 @@ static void next_inputs(Call *call, Words *words, Build *build) {
   build->inputs = call_allocate(call, count, sizeof(Program *));
   build->input_handles = call_allocate(call, count, sizeof(cl_program));
   while (!call->failure && build->input_count < count) {
-    Program *input = next_object(call, words, &program_type, build->job.task.object.scope);
+    Program *input = next_object(call, words, &program_type, build->job.task.object.context_state);
     if (!input) return;
     build->input_handles[build->input_count] = input->handle;
     build->inputs[build->input_count++] = object_retain(input);

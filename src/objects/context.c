@@ -1,20 +1,20 @@
 #include "context.h"
 
-#include "../runtime/handles.h"
-#include "../runtime/jobs.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
+#include "../schedule/jobs.h"
 #include "methods.h"
 
 enum { CONTEXT_WEIGHT = 16 << 20, MAX_PROPERTIES = 8 };
 
 static void destroy(Object *object) {
   Context *context = (Context *)object;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   staging_pool_destroy(&context->staging);
   if (context->handle) (void)cl.clReleaseContext(context->handle);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   device_list_free(&context->devices);
-  os_mutex_destroy(&context->scope.lock);
+  os_mutex_destroy(&context->context_state.lock);
 }
 
 static cl_int query(Call *call, Object *object, Query *query) {
@@ -59,10 +59,10 @@ static napi_value creation_result(Call *call, Task *task) {
 
 static void combine_devices(Context *context) {
   context->support = context->devices.items[0]->support;
-  context->scope.quirks = context->devices.items[0]->quirks;
+  context->context_state.quirks = context->devices.items[0]->quirks;
   for (size_t i = 0; i < context->devices.count; i++) {
     const Device *device = context->devices.items[i];
-    context->scope.quirks &= device->quirks;
+    context->context_state.quirks &= device->quirks;
     cl_ulong max_allocation = query_number(device->handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     if (max_allocation > context->max_allocation) context->max_allocation = max_allocation;
     if (device->support.version < context->support.version) {
@@ -80,9 +80,9 @@ static napi_value create_context(Call *call) {
   Words words = argument_words(call, 0);
   Context *context = object_create(call, &context_type, sizeof *context, NULL);
   if (!context) return NULL;
-  os_mutex_init(&context->scope.lock);
+  os_mutex_init(&context->context_state.lock);
   os_mutex_init(&context->staging.lock);
-  context->object.scope = &context->scope;
+  context->object.context_state = &context->context_state;
   context->object.weight = CONTEXT_WEIGHT;
   next_devices(call, &words, &context->devices);
   size_t count = next_count(call, &words);

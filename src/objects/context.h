@@ -1,11 +1,11 @@
 #pragma once
 
-#include "../runtime/staging.h"
+#include "../memory/staging.h"
 #include "device.h"
 
 typedef struct {
   Object object;
-  Scope scope;
+  ContextState context_state;
   cl_context handle;
   DeviceList devices;
   // What all of the devices can do.

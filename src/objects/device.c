@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "../runtime/handles.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
 #include "methods.h"
 
 static void destroy(Object *object) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../runtime/object.h"
+#include "../bind/object.h"
 
 typedef struct Device {
   // A sub-device's parent is the device that it was cut from. The others last as long as the

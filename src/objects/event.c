@@ -1,6 +1,6 @@
 // User events. They exist only in the addon's scheduler: see runtime/command.h.
-#include "../runtime/command.h"
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
+#include "../schedule/command.h"
 #include "methods.h"
 #include "queue.h"
 

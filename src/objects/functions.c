@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../runtime/handles.h"
-#include "../runtime/parts.h"
-#include "../runtime/saver.h"
-#include "../runtime/scratch.h"
+#include "../bind/handles.h"
+#include "../bind/parts.h"
+#include "../cache/saver.h"
+#include "../cache/scratch.h"
 #include "methods.h"
 
 enum {

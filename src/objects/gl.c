@@ -1,5 +1,5 @@
 // Memory objects over OpenGL's buffers, textures and renderbuffers.
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
 #include "memory.h"
 #include "methods.h"
 
@@ -54,9 +54,9 @@ static napi_value create_from_gl(Call *call) {
   memory->from_gl = true;
 
   cl_int status = CL_SUCCESS;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   memory->handle = create_handle(entry, memory, id, target, level, &status);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   if (call_driver(call, status, need_name(entry)) && source == FROM_BUFFER) {
     status =
         cl.clGetMemObjectInfo(memory->handle, CL_MEM_SIZE, sizeof(size_t), &memory->size, NULL);

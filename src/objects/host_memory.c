@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../runtime/copy.h"
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
+#include "../memory/copy.h"
 #include "methods.h"
 
 // Drivers use host memory in place only if it starts on a page.
@@ -28,9 +28,9 @@ static const Type host_array_type = {.name = "host array", .destroy = destroy_ho
 
 static void allocate_pinned(Call *call, Context *context, HostArray *array) {
   if (!memory_check_size(call, context, array->bytes.length)) return;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   cl_int status = pinned_allocate(&context->staging, array->bytes.length, &array->pinned);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   if (!call_driver(call, status, "clCreateBuffer")) return;
   array->bytes.data = memset(array->pinned.data, 0, array->bytes.length);
 }
@@ -56,7 +56,7 @@ static napi_value create_host_array(Call *call) {
 
 Object *next_host_array(Call *call, Words *words, const Context *context, Bytes bytes) {
   HostArray *array = next_optional_object(call, words, &host_array_type, NULL);
-  if (!array || array->object.scope != &context->scope) return NULL;
+  if (!array || array->object.context_state != &context->context_state) return NULL;
   uintptr_t offset = (uintptr_t)bytes.data - (uintptr_t)array->bytes.data;
   bool inside = offset <= array->bytes.length && bytes.length <= array->bytes.length - offset;
   return inside ? &array->object : NULL;

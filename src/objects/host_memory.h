@@ -1,7 +1,7 @@
 // Memory that JS can see but not take away: host arrays, mappings and fine-grained SVM.
 #pragma once
 
-#include "../runtime/view.h"
+#include "../memory/view.h"
 #include "memory.h"
 #include "queue.h"
 

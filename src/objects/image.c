@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "../runtime/copy.h"
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
+#include "../memory/copy.h"
 #include "memory.h"
 #include "methods.h"
 
@@ -112,7 +112,8 @@ static void check_extent(Call *call, const Memory *image, const cl_uint limits[3
 }
 
 static void allocate_image(Call *call, Memory *image, cl_image_format format,
-                           const cl_mem_properties *properties, size_t row_pitch, Origin origin) {
+                           const cl_mem_properties *properties, size_t row_pitch,
+                           InitialData initial) {
   const Context *context = image->context;
   const size_t *extent = image->extent;
   Memory *base = image->root == image ? NULL : (Memory *)image->object.parent;
@@ -136,10 +137,10 @@ static void allocate_image(Call *call, Memory *image, cl_image_format format,
   if (properties) need = NEED_clCreateImageWithProperties;
   if (!call_require(call, &context->support, need)) return;
   cl_context owner = context->handle;
-  cl_mem_flags flags = origin.flags;
-  void *pixels = origin.host;
+  cl_mem_flags flags = initial.flags;
+  void *pixels = initial.host;
   cl_int status = CL_SUCCESS;
-  scope_enter(image->object.scope);
+  driver_enter(image->object.context_state);
   if (need == NEED_clCreateImageWithProperties) {
     image->handle =
         cl.clCreateImageWithProperties(owner, properties, flags, &format, &shape, pixels, &status);
@@ -152,7 +153,7 @@ static void allocate_image(Call *call, Memory *image, cl_image_format format,
     image->handle = cl.clCreateImage3D(owner, flags, &format, extent[0], extent[1], extent[2], 0, 0,
                                        pixels, &status);
   }
-  scope_leave(image->object.scope);
+  driver_leave(image->object.context_state);
   call_driver(call, status, need_name(need));
 }
 
@@ -191,7 +192,7 @@ static napi_value create_image(Call *call) {
   next_sizes(call, &words, extent);
   const cl_uint *limits = require_type(call, context, type);
   if (!limits) return NULL;
-  Memory *base = next_optional_object(call, &words, &memory_type, &context->scope);
+  Memory *base = next_optional_object(call, &words, &memory_type, &context->context_state);
   bool has_data = next_size(call, &words) && !base;
   Memory *image = memory_create(call, context, MEMORY_IMAGE, base);
   if (!image) return NULL;
@@ -212,13 +213,13 @@ static napi_value create_image(Call *call) {
   const char *source = has_data ? "array" : NULL;
   Layout layout = next_source_layout(call, &words, box, base ? base->size : data.length,
                                      base ? "Buffer" : source);
-  Origin origin =
-      has_data ? memory_origin(call, image, data.data, layout, box) : (Origin){.flags = flags};
+  InitialData initial = has_data ? memory_initial_data(call, image, data.data, layout, box)
+                                 : (InitialData){.flags = flags};
   cl_mem_properties *properties = next_memory_properties(call, &words);
   size_t row_pitch = base && type == CL_MEM_OBJECT_IMAGE2D ? layout.row_pitch : 0;
-  allocate_image(call, image, format, properties, row_pitch, origin);
+  allocate_image(call, image, format, properties, row_pitch, initial);
   free(properties);
-  free(origin.temporary);
+  free(initial.temporary);
   return handle_return(call, image);
 }
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../runtime/handles.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
 #include "methods.h"
 
 #define KIND(name) (1U << ARGUMENT_##name)
@@ -113,7 +113,7 @@ static void load_code(const Program *program, KernelCode *code, Task *build) {
     code->limits[i] = read_limits(code->for_queries, program_device_id(program, i));
   }
   bool has_info = supports(&program->context->support, NEED_clGetKernelArgInfo);
-  bool can_probe = !(program->object.scope->quirks & QUIRK_NO_ARGUMENT_PROBES);
+  bool can_probe = !(program->object.context_state->quirks & QUIRK_NO_ARGUMENT_PROBES);
   for (cl_uint i = 0; i < code->parameter_count; i++) {
     Parameter *parameter = &code->parameters[i];
     if (has_info) read_parameter(code->for_queries, i, parameter);
@@ -139,7 +139,8 @@ static bool try_each_kernel(const Program *program, Task *build) {
 }
 
 void kernels_load(Program *program, Task *build) {
-  if (program->object.scope->quirks & QUIRK_LATE_LINK_ERRORS && !try_each_kernel(program, build))
+  if (program->object.context_state->quirks & QUIRK_LATE_LINK_ERRORS &&
+      !try_each_kernel(program, build))
     return;
   const char *routine = "clCreateKernelsInProgram";
   cl_uint count = 0;

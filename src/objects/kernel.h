@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../runtime/inbox.h"
+#include "../bind/inbox.h"
 #include "program.h"
 
 // The numbers are those of lib/commands/arguments.js.

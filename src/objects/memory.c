@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "../runtime/handles.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
 
 enum { LARGE_ARRAY_BYTES = 8 << 20 };
 
@@ -63,36 +63,36 @@ static bool can_use_host_copy(const Memory *memory) {
 }
 
 // A driver's own copy of a large array would hold the JS thread several times as long as ours.
-static Origin from_large_array(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                               const size_t box[3]) {
+static InitialData from_large_array(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                                    const size_t box[3]) {
   memory->host_copy = os_pages_allocate(memory->size);
   if (!memory->host_copy) {
     call_driver(call, CL_OUT_OF_HOST_MEMORY, "copying the array");
-    return (Origin){0};
+    return (InitialData){0};
   }
   copy_box(memory->host_copy, layout_packed(box), array, layout, box);
   if (can_use_host_copy(memory)) {
-    return (Origin){.flags = memory->flags | CL_MEM_USE_HOST_PTR, .host = memory->host_copy};
+    return (InitialData){.flags = memory->flags | CL_MEM_USE_HOST_PTR, .host = memory->host_copy};
   }
   memory->needs_preparing = true;
   // They would forbid the upload. The addon checks them for every other transfer.
-  return (Origin){.flags = memory->flags & ~HOST_ACCESS_FLAGS};
+  return (InitialData){.flags = memory->flags & ~HOST_ACCESS_FLAGS};
 }
 
-Origin memory_origin(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                     const size_t box[3]) {
-  if (call->failure) return (Origin){0};
+InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                                const size_t box[3]) {
+  if (call->failure) return (InitialData){0};
   if (memory->size > LARGE_ARRAY_BYTES) return from_large_array(call, memory, array, layout, box);
-  Origin origin = {.flags = memory->flags | CL_MEM_COPY_HOST_PTR, .host = (void *)array};
-  if (layout_is_packed(layout, box)) return origin;
+  InitialData initial = {.flags = memory->flags | CL_MEM_COPY_HOST_PTR, .host = (void *)array};
+  if (layout_is_packed(layout, box)) return initial;
   // Drivers read whole pitches, also past the last row, so they get packed pixels.
-  origin.host = origin.temporary = call_allocate(call, memory->size, 1);
-  if (origin.host) copy_box(origin.host, layout_packed(box), array, layout, box);
-  return origin;
+  initial.host = initial.temporary = call_allocate(call, memory->size, 1);
+  if (initial.host) copy_box(initial.host, layout_packed(box), array, layout, box);
+  return initial;
 }
 
 Memory *next_memory(Call *call, Words *words, const Context *context) {
-  return next_object(call, words, &memory_type, context ? &context->scope : NULL);
+  return next_object(call, words, &memory_type, context ? &context->context_state : NULL);
 }
 
 const char *memory_name(const Memory *memory) {
@@ -131,9 +131,9 @@ bool memory_check_size(Call *call, const Context *context, size_t size) {
 bool memory_need_handle(Call *call, Memory *memory) {
   if (call->failure || memory->handle) return !call->failure;
   cl_int status = CL_SUCCESS;
-  scope_enter(&memory->context->scope);
+  driver_enter(&memory->context->context_state);
   memory->handle = cl.clCreateBuffer(memory->context->handle, CL_MEM_USE_HOST_PTR, memory->size,
                                      memory->svm, &status);
-  scope_leave(&memory->context->scope);
+  driver_leave(&memory->context->context_state);
   return call_driver(call, status, "clCreateBuffer");
 }

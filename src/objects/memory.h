@@ -1,8 +1,8 @@
 // What buffers, shared virtual memory, images and pipes have in common.
 #pragma once
 
-#include "../runtime/command.h"
-#include "../runtime/copy.h"
+#include "../memory/copy.h"
+#include "../schedule/command.h"
 #include "context.h"
 
 typedef enum { MEMORY_BUFFER, MEMORY_SVM, MEMORY_IMAGE, MEMORY_PIPE } MemoryKind;
@@ -51,10 +51,10 @@ typedef struct {
   void *host;
   // Optional, for the caller to free afterwards.
   void *temporary;
-} Origin;
+} InitialData;
 // For memory whose size and flags are set, and which starts as a box of a JS array.
-Origin memory_origin(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                     const size_t box[3]);
+InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                                const size_t box[3]);
 Memory *next_memory(Call *call, Words *words, const Context *context);
 const char *memory_name(const Memory *memory);
 // Access flags only, refused where the devices do not know them.

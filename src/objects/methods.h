@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../runtime/call.h"
+#include "../bind/call.h"
 
 extern const Method platform_methods[];
 extern const Method device_methods[];

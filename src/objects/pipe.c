@@ -1,5 +1,5 @@
-#include "../runtime/copy.h"
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
+#include "../memory/copy.h"
 #include "memory.h"
 #include "methods.h"
 
@@ -18,10 +18,10 @@ static napi_value create_pipe(Call *call) {
   memory_set_size(pipe, size);
 
   cl_int status = CL_SUCCESS;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   pipe->handle =
       cl.clCreatePipe(context->handle, 0, (cl_uint)packet_size, (cl_uint)packets, NULL, &status);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   call_driver(call, status, "clCreatePipe");
   return handle_return(call, pipe);
 }

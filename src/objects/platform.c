@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../runtime/exit.h"
-#include "../runtime/handles.h"
-#include "../runtime/jobs.h"
-#include "../runtime/query.h"
-#include "../runtime/reaper.h"
-#include "../runtime/signals.h"
-#include "../runtime/variables.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
+#include "../bind/reaper.h"
+#include "../cache/variables.h"
+#include "../process/exit.h"
+#include "../process/signals.h"
+#include "../schedule/jobs.h"
 #include "device.h"
 #include "methods.h"
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "../runtime/handles.h"
-#include "../runtime/jobs.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
+#include "../schedule/jobs.h"
 #include "functions.h"
 #include "methods.h"
 

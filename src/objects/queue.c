@@ -1,7 +1,7 @@
 #include "queue.h"
 
-#include "../runtime/handles.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
 #include "methods.h"
 
 // Mostly the pages of its thread's stack.
@@ -46,11 +46,11 @@ static napi_value create_queue(Call *call) {
   cl_int status = CL_SUCCESS;
   cl_queue_properties list[] = {CL_QUEUE_PROPERTIES, bits, size ? CL_QUEUE_SIZE : 0, size, 0};
   bool modern = supports(&device->support, NEED_clCreateCommandQueueWithProperties);
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   queue->lane.queue =
       modern ? cl.clCreateCommandQueueWithProperties(context->handle, device->handle, list, &status)
              : cl.clCreateCommandQueue(context->handle, device->handle, bits, &status);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   call_driver(call, status, modern ? "clCreateCommandQueueWithProperties" : "clCreateCommandQueue");
   return handle_return(call, queue);
 }

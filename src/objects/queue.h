@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../runtime/lane.h"
+#include "../schedule/lane.h"
 #include "context.h"
 
 typedef struct {

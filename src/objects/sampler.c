@@ -1,7 +1,7 @@
 #include "sampler.h"
 
-#include "../runtime/handles.h"
-#include "../runtime/query.h"
+#include "../bind/handles.h"
+#include "../bind/query.h"
 #include "context.h"
 #include "methods.h"
 
@@ -38,11 +38,11 @@ static napi_value create_sampler(Call *call) {
                                   filter,
                                   0};
   cl_int status = CL_SUCCESS;
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   sampler->handle =
       modern ? cl.clCreateSamplerWithProperties(context->handle, list, &status)
              : cl.clCreateSampler(context->handle, normalized, addressing, filter, &status);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   call_driver(call, status, need_name(need));
   return handle_return(call, sampler);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../runtime/object.h"
+#include "../bind/object.h"
 
 typedef struct {
   Object object;

@@ -1,7 +1,7 @@
 // Shared virtual memory.
 #include <string.h>
 
-#include "../runtime/handles.h"
+#include "../bind/handles.h"
 #include "memory.h"
 #include "methods.h"
 
@@ -46,9 +46,9 @@ static napi_value create_svm(Call *call) {
   svm->flags =
       flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
 
-  scope_enter(&context->scope);
+  driver_enter(&context->context_state);
   svm->svm = cl.clSVMAlloc(context->handle, svm->flags, size, alignment);
-  scope_leave(&context->scope);
+  driver_leave(&context->context_state);
   if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
   else if (cleared && fine) memset(svm->svm, 0, size);
   svm->needs_preparing = cleared && !fine;

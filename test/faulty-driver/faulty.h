@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "../../src/runtime/opencl.h"
+#include "../../src/process/opencl.h"
 
 // PoCL's own functions.
 extern cl_icd_dispatch real;

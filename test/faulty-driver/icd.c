@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../../src/runtime/entries.h"
+#include "../../src/process/entries.h"
 #include "faulty.h"
 
 #define EXPORT __attribute__((visibility("default")))

@@ -1,7 +1,7 @@
 // A loader from the days of OpenCL 1.1, as FPGA toolkits ship: it has no newer symbols.
 #include <dlfcn.h>
 
-#include "../../src/runtime/entries.h"
+#include "../../src/process/entries.h"
 #include "forward.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): it defines a function

@@ -1,0 +1,134 @@
+import { packagePath } from '../package-path.js';
+import { builtin } from './builtins.js';
+
+/**
+ * @typedef {Float64Array} Words Each method's layout is given above it in src/.
+ * @typedef {{ status: number, routine: string, value?: any }} Outcome
+ *
+ * @typedef {object} Addon
+ * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
+ *   void} initialize
+ * @property {() => number} shutDown
+ * @property {(handle: number, owner: object) => void} adopt
+ * @property {(handle: number) => number} duplicate
+ * @property {(handle: number) => void} release
+ * @property {(out: Words, linger: boolean) => number} collect
+ * @property {(handle: number) => Outcome} result
+ * @property {(pending: boolean) => boolean} sleep
+ * @property {(words: Words) => ArrayBuffer} info
+ * @property {() => ArrayBuffer} environment
+ * @property {(names: string) => void} redirectVariables
+ * @property {() => { redirected: string, environment: ArrayBuffer } | undefined} variablesAtLoad
+ * @property {(command: Uint8Array, environment: Uint8Array) => void} setSaver
+ * @property {(name: string, request: Uint8Array) => boolean} requestOfSaver
+ * @property {() => boolean} saverIsRunning
+ * @property {() => boolean} savesAreDue
+ * @property {() => void} abandonSaves
+ * @property {() => number} pause
+ * @property {(words: Words, parts: Uint8Array) => void} lookAfterFunctions
+ * @property {(folder: string) => string | undefined} claimScratch
+ * @property {() => string | undefined} steadyScratch
+ * @property {(path: string) => void} holdFolder
+ * @property {(path: string) => boolean} folderIsHeld
+ * @property {(path: string) => boolean} folderAllowsCode
+ * @property {(library: string) => number} startLoading
+ * @property {(library: string) => {
+ *   failure: string, platforms: { handle: number, devices: number[] }[] }} listPlatforms
+ * @property {(words: Words) => number[]} partition
+ * @property {(device: number, both: boolean) => { device: bigint, host: bigint }} readTimers
+ * @property {(device: number, entryPoint: string) => void} require
+ * @property {(words: Words) => number} createContext
+ * @property {(words: Words) => number} createQueue
+ * @property {(queue: number) => void} makeDefaultQueue
+ * @property {(contextOrQueue: number) => number} createUserEvent
+ * @property {(event: number, succeeded: boolean) => void} setUserEvent
+ * @property {(words: Words, data: Uint8Array) => number} createBuffer
+ * @property {(words: Words) => number} createSubBuffer
+ * @property {(words: Words) => number} createSVM
+ * @property {(svm: number) => bigint} svmAddress
+ * @property {(words: Words) => number} createPipe
+ * @property {(words: Words) => ArrayBuffer} imageFormats
+ * @property {(words: Words, data: Uint8Array) => number} createImage
+ * @property {(image: number) => { type: number, extent: number[], pixelSize: number }} imageShape
+ * @property {(words: Words) => number} createSampler
+ * @property {(words: Words) => number} createFromGL
+ * @property {(words: Words) => number} createHostArray
+ * @property {(handle: number) => ArrayBuffer | undefined} view
+ * @property {(words: Words, array: Uint8Array) => boolean} copyHost
+ * @property {(words: Words, parts: Uint8Array, options: string) => number} startBuild
+ * @property {(bytes: Uint8Array) => void} checkBinary
+ * @property {(program: number) => number} exportBinaries
+ * @property {(words: Words) => number} createKernel
+ * @property {(words: Words, values: Uint8Array, count: number, bytes: number) => number} launch
+ * @property {(words: Words, array: Uint8Array) => number} transfer
+ * @property {(words: Words) => number} copy
+ * @property {(words: Words, pattern: Uint8Array) => number} fill
+ * @property {(words: Words) => number} map
+ * @property {(words: Words) => number} unmap
+ * @property {(words: Words) => number} marker
+ * @property {(words: Words) => number} handOver
+ */
+
+const target = `${process.platform}-${process.arch}`;
+const remedy =
+  'Build it with `npm rebuild opencl-napi`. That needs a C compiler, make, Python and the OpenCL ' +
+  'headers; on Debian or Ubuntu: `apt-get install build-essential python3 opencl-c-headers`.';
+
+/** @returns {Addon} */
+function load() {
+  const path = ['build/Release', `prebuilds/${target}`]
+    .map((folder) => packagePath(`${folder}/opencl.node`))
+    .find((candidate) => builtin('node:fs').existsSync(candidate));
+  if (!path) throw new Error(`opencl-napi has no addon for ${target}. ${remedy}`);
+  // Unlike `require`, this gives each evaluation of the package its own state, as test runners
+  // need.
+  const addon = { exports: /** @type {Addon} */ ({}) };
+  try {
+    process.dlopen(addon, path);
+  } catch (cause) {
+    throw new Error(`opencl-napi could not load its addon (${cause}). ${remedy}`, { cause });
+  }
+  return addon.exports;
+}
+
+export const native = load();
+
+export const NO_BYTES = new Uint8Array(0);
+
+let pool = new Float64Array(0);
+let used = 0;
+
+/**
+ * Cut from a pool, as small Buffers are: an array with memory of its own costs a microsecond.
+ * @param {number[]} numbers
+ */
+export function words(...numbers) {
+  if (used + numbers.length > pool.length) {
+    pool = new Float64Array(Math.max(numbers.length, 1024));
+    used = 0;
+  }
+  const start = used;
+  for (const number of numbers) pool[used++] = number;
+  return pool.subarray(start, used);
+}
+
+/**
+ * The words and bytes that src/bind/parts.c reads.
+ * @param {readonly (string | Uint8Array)[]} given
+ */
+export function packParts(given) {
+  const parts = given.map((part) => (typeof part === 'string' ? Buffer.from(part) : part));
+  return {
+    sizes: [parts.length, ...parts.map((part) => part.length)],
+    bytes: parts.length === 1 ? parts[0] : Buffer.concat(parts),
+  };
+}
+
+/**
+ * The two words that carry a 64-bit value.
+ * @param {bigint} value
+ */
+export const halves = (value) => [
+  Number((value >> 32n) & 0xffffffffn),
+  Number(value & 0xffffffffn),
+];

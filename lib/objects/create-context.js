@@ -1,0 +1,52 @@
+import { chooseDevice, loadDrivers } from './drivers.js';
+import { Context, ContextState } from './context.js';
+import { DeviceState, forBuilds } from './device.js';
+import { glPropertyWords } from './gl.js';
+import { checkOptions, listOf } from '../backend/checks.js';
+import { withCallerStack } from '../backend/errors.js';
+import { native, words } from '../backend/native.js';
+import { stateOf } from '../backend/resource.js';
+import { cacheDir } from '../backend/settings.js';
+import { finishOf } from '../backend/tasks.js';
+
+/**
+ * @import { DeviceFilter } from './drivers.js'
+ * @import { Device } from './device.js'
+ * @import { GLContext } from './gl.js'
+ * @typedef {{ device?: Device | readonly Device[] | DeviceFilter, gl?: GLContext }} ContextOptions
+ */
+
+/**
+ * A context on the given devices, or on the best one that a filter allows.
+ * @param {ContextOptions} [options]
+ * @returns {Promise<Context>}
+ */
+export function createContext(options) {
+  return withCallerStack(async () => {
+    const { device, gl } = checkOptions(options, ['device', 'gl']);
+    const starting = start(device, glPropertyWords(gl));
+    const made = starting.then(async ({ devices, job }) => new ContextState(await job, devices));
+    // The code of builds and the cache loads while the driver works.
+    const help = async () => {
+      const { helpStart } = await import('../cache/start.js');
+      if (!cacheDir()) return;
+      const chosen = starting.then(({ devices }) => forBuilds(devices[0]));
+      await helpStart(chosen, made);
+    };
+    const [state] = await Promise.all([made, help()]);
+    return new Context(state);
+  });
+}
+
+/**
+ * Resolves as soon as the driver has begun to make the context.
+ * @param {ContextOptions['device']} device @param {number[]} properties
+ */
+async function start(device, properties) {
+  await loadDrivers();
+  const devices =
+    device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
+  const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
+  const job = finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
+  return { devices, job };
+}

@@ -1,0 +1,43 @@
+#include "object.h"
+
+#include <stdlib.h>
+
+#include "reaper.h"
+
+// What a driver spends on any object, as a guess that keeps many small ones from piling up.
+enum { BASE_WEIGHT = 16 << 10 };
+
+void *object_create(Call *call, const Type *type, size_t size, void *parent) {
+  Object *object = call ? call_allocate(call, 1, size) : calloc(1, size);
+  if (!object) return NULL;
+  object->type = type;
+  atomic_init(&object->references, 1);
+  object->parent = object_retain(parent);
+  object->context_state = parent ? object->parent->context_state : NULL;
+  object->destroys_inline = type->destroys_inline;
+  object->weight = type->destroys_inline ? 0 : BASE_WEIGHT;
+  return object;
+}
+
+void *object_retain(void *object) {
+  if (object) atomic_fetch_add_explicit(&((Object *)object)->references, 1, memory_order_relaxed);
+  return object;
+}
+
+Object *object_destroy(Object *object) {
+  Object *parent = object->parent;
+  if (object->type->destroy) object->type->destroy(object);
+  free(object);
+  return parent;
+}
+
+void object_release(void *pointer) {
+  Object *object = pointer;
+  while (object && atomic_fetch_sub(&object->references, 1) == 1) {
+    if (!object->destroys_inline) {
+      reaper_add(object);
+      return;
+    }
+    object = object_destroy(object);
+  }
+}

@@ -1,0 +1,147 @@
+#include "saver.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../process/os.h"
+#include "../schedule/jobs.h"
+#include "scratch.h"
+
+enum { EXIT_PATIENCE_MICROSECONDS = 10000000, STOP_PATIENCE_MICROSECONDS = 100000 };
+enum { POLL_MICROSECONDS = 10000 };
+
+// The folders are those of lib/cache/requests.js.
+static const char DUE[] = "saver/due";
+static const char OPTIONAL_WORK[] = "saver/optional";
+
+static OsMutex lock = OS_MUTEX_INIT;
+static char *arguments;
+static char *environment;
+static uintptr_t process;
+// The saver may have been ending when the last request came.
+static bool called_again;
+static bool stopped;
+static atomic_bool abandoned;
+
+static void *keep_running(void *unused) {
+  os_lock(&lock);
+  while (process) {
+    uintptr_t running = process;
+    os_unlock(&lock);
+    os_process_wait(running);
+    os_lock(&lock);
+    bool needed = called_again && !(scratch_is_empty(DUE) && scratch_is_empty(OPTIONAL_WORK));
+    called_again = false;
+    process = needed && !stopped ? os_process_start(arguments, environment) : 0;
+  }
+  os_unlock(&lock);
+  return NULL;
+}
+
+// It starts before this returns, so that it survives however soon this process is killed.
+static void call_saver(void) {
+  os_lock(&lock);
+  called_again = process != 0;
+  if (!process && arguments && !stopped) {
+    process = os_process_start(arguments, environment);
+    if (process && !os_thread_start(keep_running, NULL)) process = 0;
+  }
+  os_unlock(&lock);
+}
+
+static bool is_running(void) {
+  os_lock(&lock);
+  bool running = process != 0;
+  os_unlock(&lock);
+  return running;
+}
+
+bool saver_request(const char *name, const Bytes *pieces, size_t count) {
+  if (!scratch_write(name, pieces, count)) return false;
+  call_saver();
+  return true;
+}
+
+static bool is_saving(void) { return is_running() && !scratch_is_empty(DUE); }
+
+static void stop(void) {
+  os_lock(&lock);
+  stopped = true;
+  if (process) os_process_kill(process);
+  os_unlock(&lock);
+  // Its folder is about to be removed.
+  uint64_t end = os_microseconds() + STOP_PATIENCE_MICROSECONDS;
+  while (is_running() && os_microseconds() < end) os_sleep(200);
+}
+
+// Where only workers or a test runner's sandbox use the package, no JS hears that the process is
+// ending. In a container the saver would end with it, so it gets a little time here.
+bool saver_leave(void) {
+  uint64_t end = os_microseconds() + EXIT_PATIENCE_MICROSECONDS;
+  while (!atomic_load(&abandoned) && is_saving()) {
+    if (os_microseconds() > end) return true;
+    os_sleep(POLL_MICROSECONDS);
+  }
+  stop();
+  return false;
+}
+
+static char *argument_list(Call *call, size_t index) {
+  Bytes bytes = argument_bytes(call, index);
+  char *list = call_allocate(call, bytes.length + 2, 1);
+  if (list && bytes.length) memcpy(list, bytes.data, bytes.length);
+  return list;
+}
+
+// (arguments, environment): how to start it, as texts with NULs between. The first call decides.
+static napi_value set_saver(Call *call) {
+  char *new_arguments = argument_list(call, 0);
+  char *new_environment = argument_list(call, 1);
+  os_lock(&lock);
+  bool first = !call->failure && !arguments;
+  if (first) {
+    arguments = new_arguments;
+    environment = new_environment;
+  }
+  os_unlock(&lock);
+  if (first) return NULL;
+  free(new_arguments);
+  free(new_environment);
+  return NULL;
+}
+
+// (name, bytes): whether the request could be written.
+static napi_value request_of_saver(Call *call) {
+  char *name = argument_text(call, 0);
+  Bytes bytes = argument_bytes(call, 1);
+  bool written = !call->failure && saver_request(name, &bytes, 1);
+  free(name);
+  return make_flag(call, written);
+}
+
+static napi_value saver_is_running(Call *call) { return make_flag(call, is_running()); }
+static napi_value saves_are_due(Call *call) { return make_flag(call, !scratch_is_empty(DUE)); }
+
+// (): the main thread is exiting without them.
+static napi_value abandon_saves(Call *call) {
+  atomic_store(&abandoned, true);
+  return NULL;
+}
+
+static void run_pause(Job *job) { os_sleep(POLL_MICROSECONDS); }
+
+// (): a task that ends after a moment. A test runner can replace JS's timers, and not this.
+static napi_value start_pause(Call *call) {
+  Job *job = job_create(call, sizeof *job, NULL, run_pause);
+  if (job) job->calls_no_driver = true;
+  return job_start(call, job);
+}
+
+const Method saver_methods[] = {{"setSaver", set_saver},
+                                {"requestOfSaver", request_of_saver},
+                                {"saverIsRunning", saver_is_running},
+                                {"savesAreDue", saves_are_due},
+                                {"abandonSaves", abandon_saves},
+                                {"pause", start_pause},
+                                {0}};

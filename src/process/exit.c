@@ -1,0 +1,32 @@
+#include "exit.h"
+
+#include <stdatomic.h>
+
+#include "../cache/saver.h"
+#include "../cache/scratch.h"
+#include "os.h"
+
+enum { PATIENCE_MICROSECONDS = 200000 };
+
+static atomic_int working;
+static atomic_bool exiting;
+
+void driver_work_begin(void) {
+  atomic_fetch_add(&working, 1);
+  if (!atomic_load(&exiting)) return;
+  atomic_fetch_sub(&working, 1);
+  for (;;) os_sleep(PATIENCE_MICROSECONDS);
+}
+
+void driver_work_end(void) { atomic_fetch_sub(&working, 1); }
+
+static bool guard(void) {
+  if (atomic_exchange(&exiting, true)) return true;
+  uint64_t end = os_microseconds() + PATIENCE_MICROSECONDS;
+  bool quiet;
+  while (!(quiet = atomic_load(&working) == 0) && os_microseconds() < end) os_sleep(500);
+  if (scratch_folder() && !saver_leave()) os_folder_remove(scratch_folder());
+  return quiet;
+}
+
+void exit_guard_arm(void) { os_at_exit(guard); }
