@@ -39,5 +39,5 @@ export const [double, double2, double3, double4, double8, double16] = floatFamil
 /** @typedef {import('./objects/image.js').ChannelOrder} ChannelOrder */
 /** @typedef {import('./objects/image.js').ChannelType} ChannelType */
 /** @typedef {import('./backend/values.js').TypedValue} TypedValue */
-/** @template T @typedef {import('./commands/map.js').Mapping<T>} Mapping */
+/** @template T @typedef {import('./objects/mapping.js').Mapping<T>} Mapping */
 /** @template T @typedef {import('./objects/event.js').Enqueued<T>} Enqueued */

@@ -7,9 +7,11 @@
 #include "cache/saver.h"
 #include "cache/scratch.h"
 #include "cache/variables.h"
-#include "commands/methods.h"
+#include "commands/enqueue.h"
 #include "objects/methods.h"
 #include "process/exit.h"
+#include "schedule/cancel.h"
+#include "schedule/jobs.h"
 
 // How long an ending thread waits for work that is in the driver. The exit guard covers the rest.
 enum { PROCESS_PATIENCE_MICROSECONDS = 500000, WORKER_PATIENCE_MICROSECONDS = 5000000 };
@@ -23,6 +25,8 @@ typedef struct {
 typedef struct {
   Environment state;
   napi_env env;
+  // Set as the thread ends, unless the driver still has work of its.
+  Inbox *quiet_inbox;
   Binding bindings[MAX_METHODS];
 } Instance;
 
@@ -88,11 +92,12 @@ static void on_thread_end(void *data) {
   Instance *instance = data;
   Environment *state = &instance->state;
   inbox_close(state->inbox);
+  bool was_idle = inbox_is_idle(state->inbox);
   handles_close_all(instance->env, &state->handles);
   if (!atomic_load(&process_is_ending)) {
     inbox_wait_until_idle(state->inbox, WORKER_PATIENCE_MICROSECONDS);
   }
-  if (inbox_is_idle(state->inbox)) reaper_wait(0, PROCESS_PATIENCE_MICROSECONDS);
+  if (was_idle || inbox_is_idle(state->inbox)) instance->quiet_inbox = object_retain(state->inbox);
   exit_guard_arm();
   if (state->create_error) (void)napi_delete_reference(instance->env, state->create_error);
   if (state->move_buffer) (void)napi_delete_reference(instance->env, state->move_buffer);
@@ -118,30 +123,46 @@ static napi_value initialize(Call *call) {
   return NULL;
 }
 
-// For the main thread's 'exit' event, since process.exit() runs no cleanup hook. Gives the bytes
-// that V8 counts outside its heap.
+// Memory outside V8's heap can make its compiler threads wait for a collection. On an abrupt exit
+// Node waits for those threads and never collects, so the process would hang (nodejs/node#54918).
+static void write_off_external_memory(Call *call) {
+  int64_t bytes = 0;
+  if (call_node(call, napi_adjust_external_memory(call->env, 0, &bytes))) {
+    call_node(call, napi_adjust_external_memory(call->env, -bytes, &bytes));
+  }
+}
+
+// (is abrupt): for the main thread's 'exit' event, since process.exit() runs no cleanup hook.
 static napi_value shut_down(Call *call) {
   atomic_store(&process_is_ending, true);
   call->state->outlives_workers = true;
+  if (argument_flag(call, 0)) write_off_external_memory(call);
   inbox_close(call->state->inbox);
   inbox_wait_until_idle(call->state->inbox, PROCESS_PATIENCE_MICROSECONDS);
   exit_guard_arm();
-  int64_t external_bytes = 0;
-  call_node(call, napi_adjust_external_memory(call->env, 0, &external_bytes));
-  return make_number(call, (double)external_bytes);
+  return NULL;
 }
 
 static const Method addon_methods[] = {{"initialize", initialize}, {"shutDown", shut_down}, {0}};
 
 static const Method *const all_methods[] = {
-    addon_methods,       handle_methods,   inbox_methods,   query_methods,   platform_methods,
-    device_methods,      context_methods,  queue_methods,   event_methods,   buffer_methods,
-    svm_methods,         pipe_methods,     image_methods,   sampler_methods, gl_methods,
-    host_memory_methods, build_methods,    program_methods, kernel_methods,  launch_methods,
-    transfer_methods,    copy_methods,     fill_methods,    map_methods,     control_methods,
-    scratch_methods,     variable_methods, saver_methods,   function_methods};
+    addon_methods,       handle_methods,  inbox_methods,   query_methods,    platform_methods,
+    device_methods,      context_methods, queue_methods,   event_methods,    buffer_methods,
+    svm_methods,         pipe_methods,    image_methods,   sampler_methods,  gl_methods,
+    host_memory_methods, build_methods,   program_methods, kernel_methods,   enqueue_methods,
+    cancel_methods,      job_methods,     scratch_methods, variable_methods, saver_methods,
+    function_methods};
 
-static void free_instance(napi_env env, void *instance, void *unused) { free(instance); }
+// This runs after the last finalizer of a view, which may have started an unmap and a release.
+static void free_instance(napi_env env, void *data, void *unused) {
+  Instance *instance = data;
+  if (instance->quiet_inbox) {
+    inbox_wait_until_idle(instance->quiet_inbox, PROCESS_PATIENCE_MICROSECONDS);
+    reaper_wait(0, PROCESS_PATIENCE_MICROSECONDS);
+    object_release(instance->quiet_inbox);
+  }
+  free(instance);
+}
 
 NAPI_MODULE_INIT() {
   Instance *instance = calloc(1, sizeof *instance);

@@ -199,7 +199,7 @@ kernel void store(global int *x) { for (int i = 0; i < 5; i++) x[i] = parts[i]; 
     assert.deepEqual(await intsFrom(program, 'store', 2), [0xe9, 5]);
   });
 
-  it('are found however they are written, and whatever surrounds them', () => {
+  it('are found however they are written, and whatever surrounds them', async () => {
     const gap = fc
       .array(fc.constantFrom(' ', '\t', '/* a */', '/*\n#include "no.h"\n*/', '/***/'), {
         maxLength: 2,
@@ -238,24 +238,31 @@ kernel void store(global int *x) { for (int i = 0; i < 5; i++) x[i] = parts[i]; 
       fc.array(fc.nat(), { maxLength: 4 }),
     );
 
-    const property = fc.property(file, ([lines, newline, splits]) => {
-      const characters = [...lines.map(({ text }) => text).join('\n')];
-      for (const at of splits.map((split) => split % (characters.length + 1)))
-        characters[at] = `\\\n${characters[at] ?? ''}`;
-      const text = characters.join('').replaceAll('\n', newline);
-      const { directives } = scan(text, false);
-      assert.deepEqual(
-        directives.map(({ operand }) => operand),
-        lines.flatMap((line) => line.operand ?? []),
-      );
-      for (const { start, end } of directives)
-        assert.match(text.slice(start, end), /^[#%][^]*[">]$/);
-    });
-    fc.assert(property, { seed: 1, numRuns: 3000 });
+    const property = fc.asyncProperty(
+      file,
+      fc.constantFrom(1, 20, 1e6),
+      async ([lines, newline, splits], step) => {
+        const characters = [...lines.map(({ text }) => text).join('\n')];
+        for (const at of splits.map((split) => split % (characters.length + 1)))
+          characters[at] = `\\\n${characters[at] ?? ''}`;
+        const text = characters.join('').replaceAll('\n', newline);
+        const { directives } = await scan(text, false, step);
+        assert.deepEqual(
+          directives.map(({ operand }) => operand),
+          lines.flatMap((line) => line.operand ?? []),
+        );
+        for (const { start, end } of directives)
+          assert.match(text.slice(start, end), /^[#%][^]*[">]$/);
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 3000 });
   });
 
-  it('are found after a literal of 10 MB', () => {
-    const { directives } = scan(`char s[] = "${'\\x00'.repeat(2.5e6)}";\n#include "a.h"`, false);
+  it('are found after a literal of 10 MB', async () => {
+    const { directives } = await scan(
+      `char s[] = "${'\\x00'.repeat(2.5e6)}";\n#include "a.h"`,
+      false,
+    );
     assert.deepEqual(
       directives.map(({ operand }) => operand),
       ['"a.h"'],

@@ -1,47 +1,12 @@
-/** Each row names consecutive codes, counting down from the first. */
-const CODE_RUNS = /** @type {const} */ ([
-  [
-    -1,
-    `DEVICE_NOT_FOUND DEVICE_NOT_AVAILABLE COMPILER_NOT_AVAILABLE MEM_OBJECT_ALLOCATION_FAILURE
-     OUT_OF_RESOURCES OUT_OF_HOST_MEMORY PROFILING_INFO_NOT_AVAILABLE MEM_COPY_OVERLAP
-     IMAGE_FORMAT_MISMATCH IMAGE_FORMAT_NOT_SUPPORTED BUILD_PROGRAM_FAILURE MAP_FAILURE
-     MISALIGNED_SUB_BUFFER_OFFSET EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST COMPILE_PROGRAM_FAILURE
-     LINKER_NOT_AVAILABLE LINK_PROGRAM_FAILURE DEVICE_PARTITION_FAILED KERNEL_ARG_INFO_NOT_AVAILABLE`,
-  ],
-  [
-    -30,
-    `INVALID_VALUE INVALID_DEVICE_TYPE INVALID_PLATFORM INVALID_DEVICE INVALID_CONTEXT
-     INVALID_QUEUE_PROPERTIES INVALID_COMMAND_QUEUE INVALID_HOST_PTR INVALID_MEM_OBJECT
-     INVALID_IMAGE_FORMAT_DESCRIPTOR INVALID_IMAGE_SIZE INVALID_SAMPLER INVALID_BINARY
-     INVALID_BUILD_OPTIONS INVALID_PROGRAM INVALID_PROGRAM_EXECUTABLE INVALID_KERNEL_NAME
-     INVALID_KERNEL_DEFINITION INVALID_KERNEL INVALID_ARG_INDEX INVALID_ARG_VALUE INVALID_ARG_SIZE
-     INVALID_KERNEL_ARGS INVALID_WORK_DIMENSION INVALID_WORK_GROUP_SIZE INVALID_WORK_ITEM_SIZE
-     INVALID_GLOBAL_OFFSET INVALID_EVENT_WAIT_LIST INVALID_EVENT INVALID_OPERATION INVALID_GL_OBJECT
-     INVALID_BUFFER_SIZE INVALID_MIP_LEVEL INVALID_GLOBAL_WORK_SIZE INVALID_PROPERTY
-     INVALID_IMAGE_DESCRIPTOR INVALID_COMPILER_OPTIONS INVALID_LINKER_OPTIONS
-     INVALID_DEVICE_PARTITION_COUNT INVALID_PIPE_SIZE INVALID_DEVICE_QUEUE INVALID_SPEC_ID
-     MAX_SIZE_RESTRICTION_EXCEEDED`,
-  ],
-  [-1000, 'INVALID_GL_SHAREGROUP_REFERENCE_KHR PLATFORM_NOT_FOUND_KHR'],
-  [-9999, 'ILLEGAL_ACCESS_NV'],
-]);
+import * as C from './constants.js';
 
-export const Status = {
-  DEPENDENCY_FAILED: -14,
-  IMAGE_FORMAT_NOT_SUPPORTED: -10,
-  INVALID_VALUE: -30,
-  INVALID_BINARY: -42,
-  INVALID_PROGRAM_EXECUTABLE: -45,
-  INVALID_KERNEL_NAME: -46,
-  // As in src/bind/inbox.h.
-  HOST_MEMORY_GONE: -100001,
-};
+// No header has NVIDIA's error.
+const ILLEGAL_ACCESS = -9999;
 
 /** @param {number} errno */
-function codeOf(errno) {
-  const names = CODE_RUNS.map(([first, run]) => run.split(/\s+/)[first - errno]);
-  return `CL_${names.find(Boolean) ?? `ERROR_${-errno}`}`;
-}
+const codeOf = (errno) =>
+  C.ERROR_NAMES[-errno] ??
+  (errno === ILLEGAL_ACCESS ? 'CL_ILLEGAL_ACCESS_NV' : `CL_ERROR_${-errno}`);
 
 /** A failure of the driver, or something that the platform or an object cannot do. */
 export class CLError extends Error {
@@ -94,15 +59,15 @@ export const arrayGoneError = () =>
  * @param {string} routine
  */
 export function createError(failure, message, errno, routine) {
-  const makers = [
-    () => new TypeError(message),
-    () => new RangeError(message),
-    () => new CLError(message, { code: 'OPENCL_RELEASED' }),
-    () => unsupportedError(message, routine),
-    () => driverError(errno, routine, { detail: message }),
-    () => new Error(message),
-  ];
-  const error = makers[failure - 1]();
+  /** @type {Record<number, () => Error>} */
+  const makers = {
+    [C.FAILURE_TYPE]: () => new TypeError(message),
+    [C.FAILURE_RANGE]: () => new RangeError(message),
+    [C.FAILURE_RELEASED]: () => new CLError(message, { code: 'OPENCL_RELEASED' }),
+    [C.FAILURE_UNSUPPORTED]: () => unsupportedError(message, routine),
+    [C.FAILURE_DRIVER]: () => driverError(errno, routine, { detail: message }),
+  };
+  const error = makers[failure]?.() ?? new Error(message);
   Error.captureStackTrace(error, createError);
   return error;
 }

@@ -1,4 +1,5 @@
 import { builtin } from './builtins.js';
+import { shareLoop } from './tasks.js';
 
 /**
  * Readers see the old file or the new one, whole, however the writer ends.
@@ -67,6 +68,24 @@ export async function restoreFiles(folder, files) {
 
 /** @param {string | Uint8Array} content */
 export const digestOf = (content) => builtin('node:crypto').hash('sha256', content);
+
+export const BYTES_IN_ONE_STEP = 2 ** 20;
+
+/**
+ * A SHA-256 of much, during which the event loop turns.
+ * @param {Iterable<string | Uint8Array>} pieces A string counts as one step.
+ */
+export async function hashInSteps(pieces) {
+  const hash = builtin('node:crypto').createHash('sha256');
+  for (const piece of pieces) {
+    const bytes = typeof piece === 'string' ? Buffer.from(piece) : piece;
+    for (let at = 0; at < bytes.length; at += BYTES_IN_ONE_STEP) {
+      hash.update(bytes.subarray(at, at + BYTES_IN_ONE_STEP));
+      await shareLoop();
+    }
+  }
+  return hash;
+}
 
 /**
  * The same memory, with a Buffer's methods.

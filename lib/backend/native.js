@@ -3,18 +3,21 @@ import { builtin } from './builtins.js';
 
 /**
  * @typedef {Float64Array} Words Each method's layout is given above it in src/.
- * @typedef {{ status: number, routine: string, value?: any }} Outcome
+ * @typedef {{ status: number, routine: string, reason?: string, value?: any }} Outcome
  *
  * @typedef {object} Addon
  * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
  *   void} initialize
- * @property {() => number} shutDown
+ * @property {(isAbrupt: boolean) => void} shutDown
  * @property {(handle: number, owner: object) => void} adopt
  * @property {(handle: number) => number} duplicate
  * @property {(handle: number) => void} release
- * @property {(out: Words, linger: boolean) => number} collect
+ * @property {(out: Words, spins: boolean) => number} collect
  * @property {(handle: number) => Outcome} result
- * @property {(pending: boolean) => boolean} sleep
+ * @property {(listens: boolean, keepsAlive: boolean) => void} sleep
+ * @property {(tasks: Words) => number[]} cancel
+ * @property {() => number} nextTurn
+ * @property {() => void} expectPrintf
  * @property {(words: Words) => ArrayBuffer} info
  * @property {() => ArrayBuffer} environment
  * @property {(names: string) => void} redirectVariables
@@ -40,7 +43,7 @@ import { builtin } from './builtins.js';
  * @property {(words: Words) => number} createContext
  * @property {(words: Words) => number} createQueue
  * @property {(queue: number) => void} makeDefaultQueue
- * @property {(contextOrQueue: number) => number} createUserEvent
+ * @property {(context: number) => number} createUserEvent
  * @property {(event: number, succeeded: boolean) => void} setUserEvent
  * @property {(words: Words, data: Uint8Array) => number} createBuffer
  * @property {(words: Words) => number} createSubBuffer
@@ -54,19 +57,13 @@ import { builtin } from './builtins.js';
  * @property {(words: Words) => number} createFromGL
  * @property {(words: Words) => number} createHostArray
  * @property {(handle: number) => ArrayBuffer | undefined} view
- * @property {(words: Words, array: Uint8Array) => boolean} copyHost
- * @property {(words: Words, parts: Uint8Array, options: string) => number} startBuild
+ * @property {(mapping: number, array: Uint8Array, intoArray: boolean) => boolean} copyMapping
+ * @property {(words: Words, parts: Uint8Array, options: string, folder: string) => number}
+ *   startBuild
  * @property {(bytes: Uint8Array) => void} checkBinary
  * @property {(program: number) => number} exportBinaries
  * @property {(words: Words) => number} createKernel
- * @property {(words: Words, values: Uint8Array, count: number, bytes: number) => number} launch
- * @property {(words: Words, array: Uint8Array) => number} transfer
- * @property {(words: Words) => number} copy
- * @property {(words: Words, pattern: Uint8Array) => number} fill
- * @property {(words: Words) => number} map
- * @property {(words: Words) => number} unmap
- * @property {(words: Words) => number} marker
- * @property {(words: Words) => number} handOver
+ * @property {(packet: Words, bytes: Uint8Array) => number} enqueue
  */
 
 const target = `${process.platform}-${process.arch}`;
@@ -132,3 +129,17 @@ export const halves = (value) => [
   Number((value >> 32n) & 0xffffffffn),
   Number(value & 0xffffffffn),
 ];
+
+/**
+ * Runs work with a handle of its own to an object, which the caller may release meanwhile.
+ * @template T
+ * @param {number} handle @param {(held: number) => Promise<T>} work
+ */
+export async function holding(handle, work) {
+  const held = native.duplicate(handle);
+  try {
+    return await work(held);
+  } finally {
+    native.release(held);
+  }
+}

@@ -8,20 +8,15 @@ import { native } from './native.js';
  * What the package knows of an object. Each class extends it with fields of its own.
  */
 export class State {
+  /** The properties that `console.log` shows. @type {string[]} */
+  static shown = [];
+
   released = false;
 
   /** @param {string} kind The class's name. @param {number} handle */
   constructor(kind, handle) {
     this.kind = kind;
     this.handle = handle;
-  }
-
-  /**
-   * The properties that `console.log` shows.
-   * @returns {string[]}
-   */
-  shown() {
-    return [];
   }
 
   /**
@@ -41,9 +36,16 @@ export class State {
 /** @type {(value: unknown) => State | undefined} */
 let peek;
 
+const UNCLONEABLE = Symbol('An OpenCL object, which belongs to the thread that made it,');
+
 /** The base of every OpenCL object. */
 export class Resource {
   #state;
+  /**
+   * Without it, `postMessage` and `structuredClone` would silently give an empty object.
+   * @private
+   */
+  uncloneable = UNCLONEABLE;
 
   static {
     peek = (value) =>
@@ -89,7 +91,10 @@ Object.defineProperty(Resource.prototype, Symbol.for('nodejs.util.inspect.custom
     if (!state) return this;
     if (state.released) return `${state.kind} <released>`;
     if (depth < 0) return `[${state.kind}]`;
-    const entries = state.shown().map((name) => [name, this[name]]);
+    const entries = /** @type {typeof State} */ (state.constructor).shown.map((name) => [
+      name,
+      this[name],
+    ]);
     const properties = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
     return `${state.kind} ${builtin('node:util').inspect(properties, { ...options, depth })}`;
   },

@@ -132,3 +132,17 @@ export function driverFolder({ cacheVariable }) {
   fs.mkdirSync(folder, { recursive: true });
   return folder;
 }
+
+/**
+ * Where a driver that cannot do without a cache folder has it.
+ * @param {{ cacheVariable?: string, neededCacheFolder?: string }} vendor
+ */
+export function neededFolder(vendor) {
+  const own = driverFolder(vendor);
+  const variables = variablesAtLoad()?.variables;
+  const { cacheVariable = '', neededCacheFolder } = vendor;
+  if (!neededCacheFolder || !variables) return '';
+  return (
+    own ?? variables.get(cacheVariable) ?? `${userCacheFolder(variables)}/${neededCacheFolder}`
+  );
+}

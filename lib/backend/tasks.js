@@ -1,7 +1,7 @@
-// Turns the addon's finished tasks into settled promises. Just after an enqueue it polls, which
-// answers a short command soonest; then it sleeps until the addon wakes it.
+// Turns the ends of the addon's tasks into settled promises. Just after an enqueue it polls, which
+// answers a short command soonest. Then it sleeps until the addon wakes it.
 import { builtin } from './builtins.js';
-import { arrayGoneError, createError, driverError, Status } from './errors.js';
+import { createError, driverError } from './errors.js';
 import { moveBuffer, transfer } from './move-buffer.js';
 import { native } from './native.js';
 import { State } from './resource.js';
@@ -19,139 +19,137 @@ export const ignore = () => {};
 
 /** @import { Outcome } from './native.js' */
 
+/**
+ * Those that have not ended, by handle. A cancelled one stays here after its promise has settled.
+ * @type {Map<number, Task>}
+ */
+export const tasks = new Map();
+const ended = new Float64Array(1024);
+let unsettledCount = 0;
+let isScheduled = false;
+let isListening = false;
+let immediatesRun = false;
+let restartsClock = false;
+let pollUntil = 0;
+
 /** Work that ends on another thread. */
 export class Task extends State {
   /** @type {'pending' | 'complete' | 'failed'} */
   status = 'pending';
-
-  /** @type {unknown} */
-  error = undefined;
   /** @type {(value: any) => void} */
   resolve = ignore;
+  /** @type {(reason: unknown) => void} */
+  reject = ignore;
 
   /** @param {number} handle @param {string} [kind] */
   constructor(handle, kind = 'Task') {
     super(kind, handle);
     /** @type {Promise<any>} */
-    this.promise = new Promise((resolve) => (this.resolve = resolve));
-    pending.set(handle, this);
+    this.promise = new Promise((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
+    tasks.set(handle, this);
+    unsettledCount++;
     schedule();
   }
 
-  /** @param {Outcome | undefined} outcome Undefined after a plain success. */
-  settle(outcome) {
-    if (outcome?.status) this.fail(() => this.errorOf(outcome));
-    else this.succeed(outcome?.value);
-  }
-
-  /** @param {unknown} value */
-  succeed(value) {
-    this.status = 'complete';
-    this.resolve(value);
-  }
-
-  /** @param {Outcome} outcome @returns {unknown} */
-  errorOf({ status, routine }) {
-    return status === Status.HOST_MEMORY_GONE ? arrayGoneError() : driverError(status, routine);
-  }
-
   /**
-   * The error is made inside a promise chain that ends in this task's promise, so V8 gives it the
-   * stack of the caller who awaits. Capturing a stack at each enqueue would cost more than a
-   * launch.
-   * @param {() => unknown} makeError
+   * The one place where JS hears that a task has ended.
+   * @param {Outcome | undefined} outcome Undefined after a success with no value.
    */
-  fail(makeError) {
-    this.status = 'failed';
-    const chainIsLinked = Promise.resolve().then(ignore);
-    this.resolve(
-      chainIsLinked.then(() => {
-        this.error = makeError();
-        if (this.isCarried()) this.promise.catch(ignore);
-        throw this.error;
-      }),
-    );
+  end(outcome) {
+    this.settle('complete');
+    this.resolve(outcome);
   }
 
-  /** Whether another promise will report its failure, so that its own need not be handled. */
-  isCarried() {
-    return false;
+  /** @param {'complete' | 'failed'} status */
+  settle(status) {
+    this.status = status;
+    unsettledCount--;
   }
 }
 
-/** @type {Map<number, Task>} */
-const pending = new Map();
-const finished = new Float64Array(1024);
-let scheduled = false;
-let sleeping = false;
-let restartClock = false;
-let pollUntil = 0;
-
 /** Polls for a moment, for something that may end very soon. */
-export function watch() {
-  restartClock = true;
+export function pollSoon() {
+  restartsClock = true;
   schedule();
 }
 
-function schedule() {
-  if (scheduled) return;
-  scheduled = true;
-  setImmediate(() => {
-    scheduled = false;
-    poll();
-  });
+function sleep() {
+  const listens = tasks.size > 0;
+  if (listens || isListening) native.sleep(listens, unsettledCount > 0);
+  isListening = listens;
 }
 
-/** @param {boolean} linger */
-function deliver(linger) {
-  const count = native.collect(finished, linger);
+function schedule() {
+  // Even the module's own setImmediate may have been a fake when the package was loaded.
+  if (!immediatesRun) sleep();
+  if (isScheduled) return;
+  isScheduled = true;
+  setImmediate(poll);
+}
+
+/** @param {boolean} spins Whether to wait some microseconds for an end. */
+function deliver(spins) {
+  const count = native.collect(ended, spins);
   for (let i = 0; i < count; i++) {
-    const handle = Math.abs(finished[i]);
-    const outcome = finished[i] < 0 ? native.result(handle) : undefined;
-    const task = pending.get(handle);
-    pending.delete(handle);
-    task?.settle(outcome);
+    const handle = Math.abs(ended[i]);
+    const outcome = ended[i] < 0 ? native.result(handle) : undefined;
+    const task = tasks.get(handle);
+    tasks.delete(handle);
+    task?.end(outcome);
   }
 }
 
 function poll() {
+  isScheduled = false;
+  immediatesRun = true;
   const now = process.uptime();
-  if (restartClock) pollUntil = now + POLL_SECONDS;
-  restartClock = false;
-  const polling = now < pollUntil && pending.size <= MOST_POLLED;
-  deliver(polling && pending.size > 0);
-  if (pending.size === 0) {
-    if (sleeping) native.sleep(false);
-    sleeping = false;
-    return;
-  }
-  if (polling) schedule();
-  else if (native.sleep(true)) sleeping = true;
-  else schedule();
+  if (restartsClock) pollUntil = now + POLL_SECONDS;
+  restartsClock = false;
+  const polls = now < pollUntil && tasks.size <= MOST_POLLED;
+  deliver(polls && tasks.size > 0);
+  if (polls && tasks.size > 0) schedule();
+  else sleep();
 }
 
-native.initialize(createError, poll, moveBuffer, transfer);
+// Node runs wake-ups back to back, so sleeping again at once could keep timers from running.
+function wake() {
+  deliver(false);
+  if (tasks.size > 0) schedule();
+  else sleep();
+}
+
+native.initialize(createError, wake, moveBuffer, transfer);
 
 /**
  * The value of a job that the addon has started.
  * @param {number} handle
  */
-export const finishOf = (handle) => new Task(handle).promise;
+export async function finishOf(handle) {
+  /** @type {Outcome | undefined} */
+  const outcome = await new Task(handle).promise;
+  if (!outcome?.status) return outcome?.value;
+  throw driverError(outcome.status, outcome.routine, { detail: outcome.reason });
+}
 
-/**
- * Lets timers and I/O run.
- * @returns {Promise<void>}
- */
-export const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
+/** Lets timers and I/O run. */
+export const nextTurn = () => new Task(native.nextTurn()).promise;
 
 let turnBegan = 0;
 
 /** Whether work that comes in small steps has held the event loop long enough, and should wait. */
-export function turnIsLong() {
+function turnIsLong() {
   const now = process.uptime();
   if (turnBegan === 0) {
     turnBegan = now;
-    setImmediate(() => (turnBegan = 0));
+    nextTurn().then(() => (turnBegan = 0));
   }
   return now - turnBegan > LONG_TURN_SECONDS;
+}
+
+/** Lets the event loop turn, if it has been held for long. */
+export async function shareLoop() {
+  while (turnIsLong()) await nextTurn();
 }

@@ -1,9 +1,10 @@
 // `context.build` with a cache: a checked entry if there is one, else source, which is then saved.
-import { compileSources } from '../compile/source-build.js';
-import { readSources } from '../compile/sources.js';
+import * as C from '../backend/constants.js';
 import { CLError } from '../backend/errors.js';
 import { ifKnown, number, queryBytes } from '../backend/info.js';
 import { native } from '../backend/native.js';
+import { compileSources } from '../compile/source-build.js';
+import { readSources } from '../compile/sources.js';
 import { isObserved, startReport, warnUncertain } from './diagnostics.js';
 import { explainMiss } from './explain.js';
 import { firstKeysOf } from './first-keys.js';
@@ -35,8 +36,6 @@ import { loadTargets } from './targets.js';
  * @typedef {Pick<CacheMessage, 'reason' | 'detail'>} Miss
  */
 
-const GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185;
-
 /**
  * The last build that was started for each list of keys, while it runs.
  * @type {Map<string, Promise<unknown>>}
@@ -54,7 +53,11 @@ let patienceSeconds = 5;
 const hasVariables = ({ build }, { handle }) =>
   Boolean(
     ifKnown(() =>
-      number(queryBytes(handle, GLOBAL_VARIABLE_TOTAL_SIZE, { device: build.devices[0].handle })),
+      number(
+        queryBytes(handle, C.CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, {
+          device: build.devices[0].handle,
+        }),
+      ),
     ),
   );
 
@@ -73,20 +76,21 @@ async function load({ build, volume }, keys) {
   }));
   try {
     const { context, devices, request } = build;
-    const result = await loadTargets(context, devices, targets, request.flags, homes);
+    const result = await loadTargets(context, devices, targets, request.flags, homes, build.signal);
     if (!canWrite) return result;
     for (const key of keys) markUsed(volume, key);
     await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
     return result;
   } catch (error) {
-    if (error instanceof CLError) return { reason: 'refused', detail: error.message };
+    if (error instanceof CLError && !build.signal?.aborted)
+      return { reason: 'refused', detail: error.message };
     throw error;
   }
 }
 
 /** @param {Attempt} attempt */
 async function loadFirstKeys(attempt) {
-  const keys = firstKeysOf(attempt.build, attempt.sources);
+  const keys = await firstKeysOf(attempt.build, attempt.sources);
   const found = keys && (await load(attempt, keys));
   if (!found || !('handle' in found)) return undefined;
   // Such an entry's files came from two compiles, which may have laid the variables out
@@ -180,7 +184,7 @@ async function findOrCompile(attempt, report) {
 }
 
 /** @param {SourceBuild} build @param {object} owner */
-async function buildInTurn(build, owner) {
+async function buildAfterEquals(build, owner) {
   const report = startReport(build.source.name);
   const sources = await readSources(build);
   const doubt = sources.obscurity ?? sources.clock ?? doubtAboutVariables(build.devices[0].vendor);
@@ -193,12 +197,14 @@ async function buildInTurn(build, owner) {
   const inputs = build.devices.map((device) => inputsOf(build, sources, device));
   const keys = build.devices.map((device, index) => keyOf(build, inputs[index], device));
   const attempt = { build, sources, volume: currentVolume(), inputs, keys, owner };
-  // Builds of one program take turns, so that all but the first find it compiled.
+  // Builds of one program run one after another, so that all but the first find it compiled. Each
+  // tries for itself, since the one before may have been aborted.
   const id = String(keys);
-  const turn = Promise.resolve(inProgress.get(id)).then(() => findOrCompile(attempt, report));
-  inProgress.set(id, turn);
-  return turn.finally(() => inProgress.get(id) === turn && inProgress.delete(id));
+  const start = () => (build.signal?.throwIfAborted(), findOrCompile(attempt, report));
+  const latest = Promise.resolve(inProgress.get(id)).then(start, start);
+  inProgress.set(id, latest);
+  return latest.finally(() => inProgress.get(id) === latest && inProgress.delete(id));
 }
 
 /** @param {SourceBuild} build @param {object} owner Equal for builds of one context. */
-export const buildThroughCache = (build, owner) => includeInFlush(buildInTurn(build, owner));
+export const buildThroughCache = (build, owner) => includeInFlush(buildAfterEquals(build, owner));

@@ -1,8 +1,8 @@
 // The keys of release 0.1, under which its entries are still found. None is written under them.
-import { shownName } from '../compile/rewrite.js';
 import { builtin } from '../backend/builtins.js';
-import { digestOf } from '../backend/files.js';
+import { BYTES_IN_ONE_STEP, digestOf, hashInSteps } from '../backend/files.js';
 import { variablesAtLoad } from '../backend/variables.js';
+import { shownName } from '../compile/rewrite.js';
 import { digestOfAll } from './key.js';
 
 /**
@@ -32,15 +32,30 @@ export function firstKeyOf({ identity, extensions, vendor }, subject) {
 }
 
 /**
+ * `JSON.stringify([text, ...rest])`, in pieces.
+ * @param {string} text @param {unknown[]} rest
+ */
+function* jsonOf(text, ...rest) {
+  yield '["';
+  for (let start = 0, end; start < text.length; start = end) {
+    end = start + BYTES_IN_ONE_STEP;
+    // Half of a surrogate pair would be escaped.
+    if (Number(text.codePointAt(end - 1)) > 0xffff) end++;
+    yield JSON.stringify(text.slice(start, end)).slice(1, -1);
+  }
+  yield `",${JSON.stringify(rest).slice(1)}`;
+}
+
+/**
  * None for a program with includes, since that release only guessed which files were read.
  * @param {SourceBuild} build @param {Sources} sources
  */
-export function firstKeysOf({ devices, request, source }, { files }) {
+export async function firstKeysOf({ devices, request, source }, { files }) {
   const includes = files.some((file) => file.scan.directives.length > 0);
   if (includes || !builtin('node:buffer').isUtf8(source.bytes)) return undefined;
   const defines = request.defines.map(({ line }) => line).join('');
   const text = `${defines}#line 1 "${shownName(source.name)}"\n${source.text}\n`;
-  const subject = digestOfAll(text, request.flags, digestOf(''));
+  const subject = (await hashInSteps(jsonOf(text, request.flags, digestOf('')))).digest('hex');
   const keys = devices.flatMap((device) => firstKeyOf(device, subject) ?? []);
   return keys.length === devices.length ? keys : undefined;
 }

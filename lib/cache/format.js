@@ -1,9 +1,15 @@
 // The sealed format of program files and cache entries. docs/caching.md describes it.
-import { storedSignatures } from '../compile/signatures.js';
 import { builtin } from '../backend/builtins.js';
-import { CLError, Status } from '../backend/errors.js';
-import { bufferOf, digestOf, SEALED_MAGIC, startsLikeSealed } from '../backend/files.js';
-import { nextTurn } from '../backend/tasks.js';
+import * as C from '../backend/constants.js';
+import { CLError } from '../backend/errors.js';
+import {
+  bufferOf,
+  digestOf,
+  hashInSteps,
+  SEALED_MAGIC,
+  startsLikeSealed,
+} from '../backend/files.js';
+import { storedSignatures } from '../compile/signatures.js';
 
 const { constants, open } = builtin('node:fs/promises');
 
@@ -30,21 +36,14 @@ export const MOST_DRIVER_FILES = 256;
 
 const At = { VERSION: 8, INDEX_LENGTH: 12, FILE_LENGTH: 16, CHECKSUM: 24, INDEX: 56 };
 const MAX_FILE_BYTES = 2 ** 31 - 1;
-const HASHED_IN_ONE_TURN = 8 << 20;
 
 /** @param {string} name @param {string} problem */
 export const invalidFile = (name, problem) =>
-  new CLError(`${name} ${problem}`, { code: 'CL_INVALID_BINARY', errno: Status.INVALID_BINARY });
+  new CLError(`${name} ${problem}`, { code: 'CL_INVALID_BINARY', errno: C.CL_INVALID_BINARY });
 
 /** @param {Buffer} file */
-async function checksumOf(file) {
-  const hash = builtin('node:crypto').createHash('sha256').update(file.subarray(0, At.CHECKSUM));
-  for (let at = At.INDEX; at < file.length; at += HASHED_IN_ONE_TURN) {
-    if (at > At.INDEX) await nextTurn();
-    hash.update(file.subarray(at, at + HASHED_IN_ONE_TURN));
-  }
-  return hash.digest();
-}
+const checksumOf = async (file) =>
+  (await hashInSteps([file.subarray(0, At.CHECKSUM), file.subarray(At.INDEX)])).digest();
 
 /** @param {Contents} contents */
 export async function seal({ targets, ...rest }) {

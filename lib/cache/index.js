@@ -1,6 +1,6 @@
 // `cl.cache`. Its code loads on first use, so programs without a cache do not pay for it.
-import { checkOptions, checkSize } from '../backend/checks.js';
 import { builtin } from '../backend/builtins.js';
+import { checkOptions, checkSize } from '../backend/checks.js';
 import { native } from '../backend/native.js';
 import { cacheDir } from '../backend/settings.js';
 

@@ -1,6 +1,7 @@
 // Looks over the cache's folder. None of this opens a driver.
 import { builtin } from '../backend/builtins.js';
 import { cacheMaxBytes } from '../backend/settings.js';
+import { sourceNamesOf, vendorOf } from '../vendors/index.js';
 import { currentVolume, listEntries, readEntry, removeOldest, totalBytes } from './store.js';
 
 /**
@@ -24,7 +25,12 @@ async function examine() {
     if (!('reason' in contents)) {
       const [{ device, signatures }] = contents.targets;
       examined.push({
-        entry: { ...file, name: contents.name, device, kernelNames: Object.keys(signatures) },
+        entry: {
+          ...file,
+          name: contents.name,
+          device,
+          kernelNames: sourceNamesOf(vendorOf(device.platform), Object.keys(signatures)),
+        },
         damaged: false,
       });
     } else if (contents.reason !== 'absent') {

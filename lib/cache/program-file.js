@@ -1,9 +1,9 @@
 // `program.save` and `context.loadProgram`.
+import { builtin } from '../backend/builtins.js';
+import { writeAtomically } from '../backend/files.js';
 import { binaryInput } from '../compile/inputs.js';
 import { checkRequest } from '../compile/request.js';
 import { storedSignatures } from '../compile/signatures.js';
-import { builtin } from '../backend/builtins.js';
-import { writeAtomically } from '../backend/files.js';
 import { invalidFile, readSealedBytes, seal, unseal } from './format.js';
 import { describeDevice, isSameDevice } from './key.js';
 import { loadTargets, storedOf } from './targets.js';
@@ -41,9 +41,9 @@ export async function saveProgram(path, programs) {
 /**
  * Gives no result for a compiled object or a library.
  * @param {number} context @param {readonly BuildDevice[]} available @param {string | Uint8Array}
- *   file
+ *   file @param {AbortSignal} [signal]
  */
-export async function loadProgram(context, available, file) {
+export async function loadProgram(context, available, file, signal) {
   const label = typeof file === 'string' ? file : 'The program file';
   const sealed = typeof file === 'string' ? await readSealedBytes(file) : file;
   const contents = await unseal(sealed, label);
@@ -70,7 +70,7 @@ export async function loadProgram(context, available, file) {
     sealed,
   }));
   const result = contents.linked
-    ? await loadTargets(context, devices, targets, flags, homes)
+    ? await loadTargets(context, devices, targets, flags, homes, signal)
     : undefined;
   return { devices, input, result, signatures: storedSignatures(targets[0]) };
 }

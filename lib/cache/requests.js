@@ -1,13 +1,13 @@
 // Hands work to the saver (lib/saver), a process that compiles for the cache. A request is a file
 // in the scratch folder, so once it is written nothing depends on this thread, or even this
 // process. It is a line of JSON and then bytes, and is named ID.build or ID.KERNEL.SHAPE.
-import { packagePath } from '../package-path.js';
 import { builtin } from '../backend/builtins.js';
 import { digestOf } from '../backend/files.js';
 import { native } from '../backend/native.js';
 import { scratchFolder } from '../backend/scratch.js';
 import { finishOf, setTimeout } from '../backend/tasks.js';
 import { variablesAtLoad } from '../backend/variables.js';
+import { packagePath } from '../package-path.js';
 import { reportSave } from './diagnostics.js';
 
 const fs = builtin('node:fs');

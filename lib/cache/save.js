@@ -1,8 +1,8 @@
 // Saves a build. By the time that the caller has the program, its entry is on the volume or in the
 // saver's hands, so nothing that the caller's thread does afterwards can lose it.
+import { driverFolder } from '../backend/scratch.js';
 import { exportBinaries } from '../compile/native-build.js';
 import { describeKernels } from '../compile/signatures.js';
-import { driverFolder } from '../backend/scratch.js';
 import { reportSave } from './diagnostics.js';
 import { includeInFlush, requestBuild } from './requests.js';
 import { checkWritable, keepToSize, writeEntry } from './store.js';

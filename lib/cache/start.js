@@ -1,7 +1,7 @@
 // The cache's part in making a context, most of which it does while the driver is starting.
+import { ignore, setTimeout } from '../backend/tasks.js';
 import { checkRequest, sourceOf } from '../compile/request.js';
 import { readSources } from '../compile/sources.js';
-import { ignore, setTimeout } from '../backend/tasks.js';
 import { vendorOf } from '../vendors/index.js';
 import { keepContextFiles } from './cached-context.js';
 import { inputsOf } from './key.js';

@@ -1,10 +1,11 @@
 // Turns a built program into what is stored for a device, and that into a program again.
-import { refuseDamaged } from '../compile/inputs.js';
-import { Form, nativeBuild, Step } from '../compile/native-build.js';
+import * as C from '../backend/constants.js';
 import { digestOf, restoreFiles } from '../backend/files.js';
 import { native, packParts, words } from '../backend/native.js';
 import { driverFolder } from '../backend/scratch.js';
 import { ignore } from '../backend/tasks.js';
+import { refuseDamaged } from '../compile/inputs.js';
+import { nativeBuild } from '../compile/native-build.js';
 import { invalidFile } from './format.js';
 import { describeDevice } from './key.js';
 import { makeRequest, watchSaver } from './requests.js';
@@ -101,9 +102,9 @@ export async function openTarget(target, device, flags) {
 /**
  * Builds checked targets, one for each device.
  * @param {number} context @param {readonly BuildDevice[]} devices @param {Target[]} targets
- * @param {readonly string[]} flags @param {Home[]} homes
+ * @param {readonly string[]} flags @param {Home[]} homes @param {AbortSignal} [signal]
  */
-export async function loadTargets(context, devices, targets, flags, homes) {
+export async function loadTargets(context, devices, targets, flags, homes, signal) {
   const opened = await Promise.all(
     targets.map((one, index) => openTarget(one, devices[index], flags)),
   );
@@ -111,10 +112,12 @@ export async function loadTargets(context, devices, targets, flags, homes) {
   const built = await nativeBuild({
     context,
     devices,
-    form: Form.BINARY,
-    step: Step.BUILD,
+    form: C.FORM_BINARY,
+    step: C.BUILD_STEP_BUILD,
     flags,
     parts,
+    signal,
+    isFinal: opened.every(({ isFinal }) => isFinal),
   });
   /** @type {Result} */
   const result = {

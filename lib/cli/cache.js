@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { cache } from '../cache/index.js';
 import { cacheDir, configure } from '../backend/settings.js';
+import { cache } from '../cache/index.js';
 import { counted, formatBytes, parseBytes, UsageError } from './command.js';
 
 /**

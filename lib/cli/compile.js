@@ -1,14 +1,14 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { existsSync, readFileSync } from 'node:fs';
+import { startsLikeSealed } from '../backend/files.js';
+import { cacheDir, configure } from '../backend/settings.js';
 import { cache } from '../cache/index.js';
 import { isSameDevice } from '../cache/key.js';
 import { saveProgram } from '../cache/program-file.js';
 import { createContext } from '../objects/create-context.js';
-import { chooseDevice, devices, prepareDrivers } from '../objects/drivers.js';
 import { forBuilds } from '../objects/device.js';
+import { chooseDevice, devices, prepareDrivers } from '../objects/drivers.js';
 import { exportProgram } from '../objects/program.js';
-import { cacheDir, configure } from '../backend/settings.js';
-import { startsLikeSealed } from '../backend/files.js';
 import { VENDORS } from '../vendors/index.js';
 import { counted, UsageError } from './command.js';
 import { withProgress } from './progress.js';

@@ -1,5 +1,5 @@
-import { chooseDevice, platforms } from '../objects/drivers.js';
 import { CLError } from '../backend/errors.js';
+import { chooseDevice, platforms } from '../objects/drivers.js';
 import { formatBytes } from './command.js';
 
 /** @import { Device } from '../objects/device.js' */

@@ -1,8 +1,4 @@
 // Converts a kernel's arguments. Each parameter's type is resolved once, into a function.
-import { BufferState } from '../objects/buffer.js';
-import { ImageState } from '../objects/image.js';
-import { PipeState } from '../objects/pipe.js';
-import { SamplerState } from '../objects/sampler.js';
 import {
   checkBytes,
   describe,
@@ -11,10 +7,13 @@ import {
   typeError,
   withArticle,
 } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { scalarOf } from '../backend/element-types.js';
 import { peekState, stateOf } from '../backend/resource.js';
 import { LocalMemory, TypedValue, valueTypeNamed, writeValue } from '../backend/values.js';
-import { QueueState } from './enqueue.js';
+import { BufferState, ImageState, PipeState } from '../state/memory.js';
+import { QueueState } from '../state/queue.js';
+import { SamplerState } from '../state/sampler.js';
 
 /**
  * @import { Parameter } from '../compile/signatures.js'
@@ -25,12 +24,9 @@ import { QueueState } from './enqueue.js';
  * @typedef {(packet: Packet, value: unknown) => void} Binder
  */
 
-// As in src/objects/kernel.h.
-const Kind = { VALUE: 0, LOCAL: 1, POINTER: 2, IMAGE: 3, SAMPLER: 4, PIPE: 5, QUEUE: 6 };
-
 /** @param {Packet} packet @param {Uint8Array} bytes */
 function addBytes(packet, bytes) {
-  const offset = packet.add(Kind.VALUE).add(bytes.length).reserve(bytes.length);
+  const offset = packet.addValue(bytes.length);
   packet.bytes.set(bytes, offset);
 }
 
@@ -40,7 +36,7 @@ const valueBinder = (type, label) => (packet, value) => {
     if (value.type === type.name) return addBytes(packet, value.bytes);
     throw new TypeError(`Expected a ${type.name} for ${label} but received cl.${value.type}()`);
   }
-  const offset = packet.add(Kind.VALUE).add(type.size).reserve(type.size);
+  const offset = packet.addValue(type.size);
   writeValue(type, packet.view, offset, value, label);
 };
 
@@ -74,12 +70,15 @@ const canHold = (held, wanted) =>
   held.size === 1 ||
   (held.size === wanted.size && !held.isFloat && (!wanted.isFloat || wanted.name === 'half'));
 
-/** @param {Scalar | undefined} element @param {string} label @returns {Binder} */
-function pointerBinder(element, label) {
+/**
+ * @param {Scalar | undefined} element @param {string} label @param {boolean} [isConst]
+ * @returns {Binder}
+ */
+function pointerBinder(element, label, isConst) {
   /** @type {unknown} */
   let acceptedType;
   return (packet, value) => {
-    if (value === null) return void packet.add(Kind.POINTER).add(0);
+    if (value === null) return void packet.add(C.ARGUMENT_POINTER).add(0);
     const { handle, type, kind } = stateOf(value, BufferState, label);
     if (element && type !== acceptedType) {
       if (!canHold(scalarOf(type), element)) {
@@ -90,14 +89,14 @@ function pointerBinder(element, label) {
       }
       acceptedType = type;
     }
-    packet.add(Kind.POINTER).add(handle);
+    packet.add(C.ARGUMENT_POINTER + (isConst ? C.ARGUMENT_IS_CONST : 0)).add(handle);
   };
 }
 
 /** @param {string} label @returns {Binder} */
 const localBinder = (label) => (packet, value) => {
   if (!(value instanceof LocalMemory)) throw typeError('cl.local(byteLength)', label, value);
-  packet.add(Kind.LOCAL).add(value.byteLength);
+  packet.add(C.ARGUMENT_LOCAL).add(value.byteLength);
 };
 
 /**
@@ -124,7 +123,7 @@ function imageBinder({ type, access }, label) {
         `Expected an Image with '${access}' access for ${label} but it has '${image.access}'`,
       );
     }
-    packet.add(Kind.IMAGE).add(image.handle);
+    packet.add(C.ARGUMENT_IMAGE + (access === 'read' ? C.ARGUMENT_IS_CONST : 0)).add(image.handle);
   };
 }
 
@@ -132,13 +131,15 @@ function imageBinder({ type, access }, label) {
 export function binderFor(parameter, kernelName) {
   const { name, type, addressSpace, access, qualifiers, byteLength } = parameter;
   const label = `argument '${name}' (${type}) of ${kernelName}`;
-  if (qualifiers.includes('pipe')) return objectBinder(Kind.PIPE, PipeState, label);
+  if (qualifiers.includes('pipe')) return objectBinder(C.ARGUMENT_PIPE, PipeState, label);
   if (access || /^image\w+_t$/.test(type)) return imageBinder(parameter, label);
-  if (type === 'sampler_t') return objectBinder(Kind.SAMPLER, SamplerState, label);
-  if (type === 'queue_t') return objectBinder(Kind.QUEUE, QueueState, label);
+  if (type === 'sampler_t') return objectBinder(C.ARGUMENT_SAMPLER, SamplerState, label);
+  if (type === 'queue_t') return objectBinder(C.ARGUMENT_QUEUE, QueueState, label);
   if (addressSpace === 'local') return localBinder(label);
-  if (addressSpace !== 'private')
-    return pointerBinder(valueTypeNamed(type.slice(0, -1))?.scalar, label);
+  if (addressSpace !== 'private') {
+    const isConst = addressSpace === 'constant' || qualifiers.includes('const');
+    return pointerBinder(valueTypeNamed(type.slice(0, -1))?.scalar, label, isConst);
+  }
   const known = valueTypeNamed(type);
   return known
     ? valueBinder(known, label)
@@ -157,10 +158,10 @@ export function untypedBinder(index, kernelName) {
   const byKind = {
     Buffer: pointerBinder(undefined, label),
     SVMBuffer: pointerBinder(undefined, label),
-    Image: objectBinder(Kind.IMAGE, ImageState, label),
-    Sampler: objectBinder(Kind.SAMPLER, SamplerState, label),
-    Pipe: objectBinder(Kind.PIPE, PipeState, label),
-    CommandQueue: objectBinder(Kind.QUEUE, QueueState, label),
+    Image: objectBinder(C.ARGUMENT_IMAGE, ImageState, label),
+    Sampler: objectBinder(C.ARGUMENT_SAMPLER, SamplerState, label),
+    Pipe: objectBinder(C.ARGUMENT_PIPE, PipeState, label),
+    CommandQueue: objectBinder(C.ARGUMENT_QUEUE, QueueState, label),
   };
   const local = localBinder(label);
   const opaque = opaqueBinder(label, 'the binary has no signature, unless you give `signatures`');

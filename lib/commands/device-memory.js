@@ -1,5 +1,4 @@
 // Commands that stay on the device: `copy`, `fill`, `migrate` and the GL hand-overs.
-import { ImageState } from '../objects/image.js';
 import {
   checkBytes,
   checkChoice,
@@ -10,12 +9,13 @@ import {
   listOf,
   typeError,
 } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { scalarOf } from '../backend/element-types.js';
-import { native } from '../backend/native.js';
 import { TypedValue, valueTypeNamed } from '../backend/values.js';
-import { beginCommand, checkWaits, Command } from './enqueue.js';
+import { ImageState } from '../state/memory.js';
+import { enqueue, WAIT_OPTIONS } from './enqueue.js';
+import { Packet } from './packet.js';
 import {
-  addPlace,
   checkExtent,
   checkLinearOrImage,
   checkMemory,
@@ -23,11 +23,13 @@ import {
   pixelSizeOf,
   Side,
 } from './places.js';
+import { packetBetween } from './transfer.js';
 
 /**
- * @import { MemoryState } from '../objects/memory.js'
+ * @import { MemoryState } from '../state/memory.js'
  * @import { ValueType } from '../backend/values.js'
- * @import { QueueState, WaitOptions } from './enqueue.js'
+ * @import { QueueState } from '../state/queue.js'
+ * @import { WaitOptions } from './enqueue.js'
  * @import { Sizes } from './places.js'
  * @import { RangeOptions } from './transfer.js'
  *
@@ -43,11 +45,9 @@ const COPY_OPTIONS = [
   ...Object.values(Side.target),
   'byteLength',
   'region',
-  'waitFor',
+  ...WAIT_OPTIONS,
 ];
-const FILL_OPTIONS = ['byteOffset', 'byteLength', 'origin', 'region', 'waitFor'];
-// As in src/commands/control.c.
-const HANDOVERS = { migrate: 0, 'acquire-gl': 1, 'release-gl': 2 };
+const FILL_OPTIONS = ['byteOffset', 'byteLength', 'origin', 'region', ...WAIT_OPTIONS];
 
 /**
  * @param {QueueState} queue
@@ -66,9 +66,7 @@ export function copy(queue, from, to, options) {
   const pixelSize = pixelSizeOf(byTarget ? target : source);
   const sourcePlace = checkPlace(source, given, Side.source, extent, pixelSize);
   const targetPlace = checkPlace(target, given, Side.target, extent, pixelSize);
-  const waits = checkWaits(queue, given.waitFor);
-  const packet = addPlace(addPlace(beginCommand(queue.handle, waits), sourcePlace), targetPlace);
-  return new Command(native.copy(packet.addAll(extent).end()), 'copy', queue, waits).expose();
+  return enqueue(queue, 'copy', packetBetween(extent, sourcePlace, targetPlace), given);
 }
 
 /** @param {string} type @param {unknown} value */
@@ -105,32 +103,24 @@ export function fill(queue, target, value, options) {
   const pattern = patternOf(memory, value);
   const extent = checkExtent(memory, given, Side.device);
   const place = checkLinearOrImage(memory, given, extent);
-  const waits = checkWaits(queue, given.waitFor);
-  const request = addPlace(beginCommand(queue.handle, waits), place).addAll(extent).end();
-  return new Command(native.fill(request, pattern), 'fill', queue, waits).expose();
+  const packet = Packet.begin().setExtent(extent).setPlace(C.PACKET_TARGET, place);
+  return enqueue(queue, 'fill', packet, given, pattern);
 }
 
 /**
  * @param {QueueState} queue
- * @param {keyof typeof HANDOVERS} type
+ * @param {'migrate' | 'acquire-gl' | 'release-gl'} type
  * @param {unknown} objects
  * @param {MigrateOptions} [options]
  */
 export function handOver(queue, type, objects, options) {
   const given = checkOptions(
     options,
-    type === 'migrate' ? ['to', 'discard', 'waitFor'] : ['waitFor'],
+    type === 'migrate' ? ['to', 'discard', ...WAIT_OPTIONS] : WAIT_OPTIONS,
   );
   const flags =
-    checkChoice(given.to ?? 'device', 'to', { device: 0, host: 1 }) |
-    (checkFlag(given.discard, 'discard') ? 2 : 0);
+    checkChoice(given.to ?? 'device', 'to', { device: 0, host: C.FLAG_TO_HOST }) |
+    (checkFlag(given.discard, 'discard') ? C.FLAG_DISCARDS : 0);
   const handles = new Set(listOf(objects).map((object) => checkMemory(object, 'memory').handle));
-  const waits = checkWaits(queue, given.waitFor);
-  const packet = beginCommand(queue.handle, waits).addAll([
-    HANDOVERS[type],
-    flags,
-    handles.size,
-    ...handles,
-  ]);
-  return new Command(native.handOver(packet.end()), type, queue, waits).expose();
+  return enqueue(queue, type, Packet.begin(flags).addMemory([...handles]), given);
 }

@@ -1,10 +1,11 @@
-import { BufferState } from '../objects/buffer.js';
-import { KernelState } from '../objects/kernel.js';
 import { checkOptions, checkSize, checkSizes, listOf, typeError } from '../backend/checks.js';
-import { native } from '../backend/native.js';
+import * as C from '../backend/constants.js';
 import { stateOf } from '../backend/resource.js';
+import { KernelState } from '../state/kernel.js';
+import { BufferState } from '../state/memory.js';
 import { binderFor, untypedBinder } from './arguments.js';
-import { beginCommand, checkWaits, Command } from './enqueue.js';
+import { enqueue, WAIT_OPTIONS } from './enqueue.js';
+import { Packet } from './packet.js';
 
 /**
  * @import { Buffer, SVMBuffer } from '../objects/buffer.js'
@@ -14,8 +15,8 @@ import { beginCommand, checkWaits, Command } from './enqueue.js';
  * @import { Sampler } from '../objects/sampler.js'
  * @import { Bytes } from '../backend/checks.js'
  * @import { LocalMemory, TypedValue } from '../backend/values.js'
- * @import { QueueState, WaitOptions } from './enqueue.js'
- * @import { Packet } from './packet.js'
+ * @import { QueueState } from '../state/queue.js'
+ * @import { WaitOptions } from './enqueue.js'
  * @import { Sizes } from './places.js'
  *
  * @typedef {number | bigint | readonly (number | bigint)[] | Bytes | TypedValue | LocalMemory |
@@ -31,44 +32,33 @@ import { beginCommand, checkWaits, Command } from './enqueue.js';
  * @typedef {LaunchOptions & WaitOptions} RunOptions
  */
 
-const RUN_OPTIONS = ['global', 'args', 'local', 'offset', 'waitFor', 'svmPointers'];
+const RUN_OPTIONS = ['global', 'args', 'local', 'offset', 'svmPointers', ...WAIT_OPTIONS];
 /** @type {readonly unknown[]} */
 const NONE = [];
 
 /**
- * Adds three words, and gives the number of dimensions.
- * @param {Packet} packet
- * @param {unknown} value
- * @param {string} name
- * @param {number} least
- * @param {number} padding
+ * Gives the number of dimensions.
+ * @param {Packet} packet @param {number} field @param {unknown} value @param {string} name
+ * @param {number} least @param {number} padding
  */
-function addSizes(packet, value, name, least, padding) {
+function setSizes(packet, field, value, name, least, padding) {
   if (typeof value === 'number') {
-    packet
-      .add(checkSize(value, name, least))
-      .add(padding)
-      .add(padding);
+    packet.setSizes(field, checkSize(value, name, least), padding, padding);
     return 1;
   }
   const sizes = checkSizes(value, name, least);
-  packet
-    .add(sizes[0])
-    .add(sizes[1] ?? padding)
-    .add(sizes[2] ?? padding);
+  packet.setSizes(field, sizes[0], sizes[1] ?? padding, sizes[2] ?? padding);
   return sizes.length;
 }
 
 /**
- * @param {Packet} packet
- * @param {unknown} value
- * @param {string} name
+ * @param {Packet} packet @param {number} field @param {unknown} value @param {string} name
  * @param {number} least
- * @param {number} dimensions
  */
-function addOptionalSizes(packet, value, name, least, dimensions) {
-  if (value === undefined) return void packet.add(0).add(0).add(0);
-  const given = addSizes(packet, value, name, least, least);
+function setOptionalSizes(packet, field, value, name, least) {
+  if (value === undefined) return void packet.setSizes(field, 0, 0, 0);
+  const given = setSizes(packet, field, value, name, least, least);
+  const dimensions = packet.words[C.PACKET_DIMENSIONS];
   if (given !== dimensions) {
     throw new RangeError(
       `Expected ${name} to have the ${dimensions} dimensions of global but it has ${given}`,
@@ -115,33 +105,24 @@ const makeBinders = ({ name, parameters, parameterCount }) =>
 /** @param {QueueState} queue @param {unknown} target @param {RunOptions} options */
 export function run(queue, target, options) {
   const kernel = stateOf(target, KernelState, 'kernel');
-  const {
-    global,
-    local,
-    offset,
-    args = NONE,
-    waitFor,
-    svmPointers,
-  } = checkOptions(options, RUN_OPTIONS);
-  const waits = checkWaits(queue, waitFor);
-  const packet = beginCommand(queue.handle, waits).add(kernel.handle);
-
-  const dimensionsAt = packet.add(0).wordCount - 1;
-  const dimensions = addSizes(packet, global, 'global', 0, 1);
-  packet.words[dimensionsAt] = dimensions;
-  addOptionalSizes(packet, local, 'local', 1, dimensions);
-  addOptionalSizes(packet, offset, 'offset', 0, dimensions);
+  const given = checkOptions(options, RUN_OPTIONS);
+  const { global, local, offset, args = NONE, svmPointers } = given;
+  const packet = Packet.begin().set(C.PACKET_SUBJECT, kernel.handle);
+  packet.set(C.PACKET_DIMENSIONS, setSizes(packet, C.PACKET_EXTENT, global, 'global', 0, 1));
+  setOptionalSizes(packet, C.PACKET_LOCAL, local, 'local', 1);
+  setOptionalSizes(packet, C.PACKET_OFFSET, offset, 'offset', 0);
 
   const values = inOrder(kernel, args);
   const binders = (kernel.binders ??= makeBinders(kernel));
   for (let i = 0; i < binders.length; i++) binders[i](packet, values[i]);
-  const indirect = svmPointers === undefined ? NONE : listOf(svmPointers);
-  packet.add(indirect.length);
-  for (const memory of indirect) packet.add(stateOf(memory, BufferState, 'svmPointers').handle);
-
-  const handle = native.launch(packet.end(), packet.bytes, binders.length, packet.byteCount);
-  const command = new Command(handle, 'run', queue, waits);
+  packet.set(C.PACKET_ARGUMENT_COUNT, binders.length);
+  if (svmPointers !== undefined) {
+    packet.addMemory(
+      listOf(svmPointers).map((one) => stateOf(one, BufferState, 'svmPointers').handle),
+    );
+  }
+  const command = enqueue(queue, 'run', packet, given);
   command.label = kernel.name;
-  command.onEnd = kernel.afterLaunch;
-  return command.expose();
+  command.onSuccess = kernel.afterLaunch;
+  return command;
 }

@@ -1,25 +1,21 @@
 // Reads the options that name part of a buffer or an image.
-import { ImageState } from '../objects/image.js';
-import { MemoryState } from '../objects/memory.js';
 import { checkSize, checkTriple } from '../backend/checks.js';
 import { stateOf } from '../backend/resource.js';
+import { ImageState, MemoryState } from '../state/memory.js';
 
 /**
- * @import { Packet } from './packet.js'
  * @typedef {number | ArrayLike<number>} Sizes One to three numbers.
  *
- * @typedef {object} Layout Where a box lies in linear memory, in bytes.
- * @property {number} offset
+ * @typedef {object} Place Part of an image, a buffer or an array.
+ * @property {number} handle
+ * @property {number[]} origin In pixels. In linear memory only the first counts, and is in bytes.
  * @property {number} rowPitch
  * @property {number} slicePitch
  *
- * @typedef {{ handle: number, origin: number[], layout: Layout, image?: ImageState }} Place
  * @typedef {Record<'byteOffset' | 'origin' | 'rowPitch' | 'slicePitch', string>} Names
  */
 
 const START = [0, 0, 0];
-/** @type {Layout} */
-const NO_LAYOUT = { offset: 0, rowPitch: 0, slicePitch: 0 };
 
 /**
  * The names of one side's options, such as `sourceOrigin`.
@@ -56,25 +52,24 @@ function refuse(options, names, reason) {
 }
 
 /** @param {Record<string, unknown>} options @param {Names} names */
-export const checkOrigin = (options, { origin }) =>
+const checkOrigin = (options, { origin }) =>
   options[origin] === undefined ? START : checkTriple(options[origin], origin, 0);
 
 /** @param {Record<string, unknown>} options @param {Names} names */
-export const checkOffset = (options, { byteOffset }) =>
-  checkSize(options[byteOffset] ?? 0, byteOffset);
+const checkOffset = (options, { byteOffset }) => checkSize(options[byteOffset] ?? 0, byteOffset);
 
 /**
- * @param {Record<string, unknown>} options @param {Names} names
+ * @param {number} handle @param {Record<string, unknown>} options @param {Names} names
  * @param {number[]} extent @param {number} pixelSize The bytes in one step along x.
- * @returns {Layout}
+ * @returns {Place}
  */
-export function checkLayout(options, names, extent, pixelSize) {
+export function checkLinearPlace(handle, options, names, extent, pixelSize) {
   const rowPitch = checkSize(options[names.rowPitch] ?? 0, names.rowPitch) || extent[0] * pixelSize;
   const slicePitch =
     checkSize(options[names.slicePitch] ?? 0, names.slicePitch) || rowPitch * extent[1];
   const [x, y, z] = checkOrigin(options, names);
   const offset = checkOffset(options, names) + x * pixelSize + y * rowPitch + z * slicePitch;
-  return { offset, rowPitch, slicePitch };
+  return { handle, origin: [offset, 0, 0], rowPitch, slicePitch };
 }
 
 /**
@@ -106,31 +101,11 @@ export function checkExtent(memory, options, names, usualLength) {
  */
 export function checkPlace(memory, options, names, extent, pixelSize = 1) {
   const { handle } = memory;
-  if (!(memory instanceof ImageState)) {
-    return {
-      handle,
-      origin: START,
-      layout: checkLayout(options, names, extent, pixelSize),
-      image: undefined,
-    };
-  }
+  if (!(memory instanceof ImageState))
+    return checkLinearPlace(handle, options, names, extent, pixelSize);
   const linearOnly = [names.byteOffset, names.rowPitch, names.slicePitch];
   refuse(options, linearOnly, 'is not for an Image, which takes origin and region');
-  return { handle, origin: checkOrigin(options, names), layout: NO_LAYOUT, image: memory };
-}
-
-/** @param {Packet} packet @param {Layout} layout */
-export const addLayout = (packet, { offset, rowPitch, slicePitch }) =>
-  packet.add(offset).add(rowPitch).add(slicePitch);
-
-/** @param {Packet} packet @param {Place} place */
-export function addPlace(packet, { handle, origin, layout, image }) {
-  packet
-    .add(handle)
-    .add(image ? origin[0] : layout.offset)
-    .add(origin[1])
-    .add(origin[2]);
-  return packet.add(layout.rowPitch).add(layout.slicePitch);
+  return { handle, origin: checkOrigin(options, names), rowPitch: 0, slicePitch: 0 };
 }
 
 /** @param {MemoryState} memory */

@@ -1,5 +1,7 @@
 // Finds the preprocessor directives that decide which files a compiler reads. Text here has one
 // character for each byte, so that any encoding reaches the compiler unchanged.
+import { BYTES_IN_ONE_STEP } from '../backend/files.js';
+import { shareLoop } from '../backend/tasks.js';
 
 /**
  * @typedef {object} Directive
@@ -17,10 +19,14 @@
 
 const SPACE = String.raw`[ \t\r\f\v]`;
 const SPLICE = new RegExp(String.raw`\\${SPACE}*\n`, 'g');
+const LINE_END = new RegExp(String.raw`\n(?<!\\${SPACE}*\n)`, 'g');
 // Whether these stand for other characters depends on the compiler and its flags.
 const TRIGRAPH = new RegExp(String.raw`^${SPACE}*\?\?=|\?\?/[\s"'?\\]|\?\?'`, 'm');
 // A word that matters, or a line splice that may hide one.
-const OF_INTEREST = /include|import|embed|TIME|DATE|\\(?<=\w\\)[ \t\f\v]*(?:\r\n?|\n)[\w\\]/g;
+const OF_INTEREST =
+  /include|import|embed|TIME|DATE|\\(?<=\w\\)(?:[ \t\f\v]*(?:\r\n?|\n)[\w\\]|[ \t\f\v]{64})/g;
+// More than the longest match of that.
+const OVERLAP = 128;
 const LANDMARK =
   /\/[*/]|["']|\b(?:include(?:_next)?|import)\b|\b__(?:TIME|DATE)|(?:TIME|DATE|STAMP)__\b/g;
 const ANGLED_NAME = new RegExp(String.raw`${SPACE}*<[^>\n]*>`, 'y');
@@ -163,24 +169,32 @@ function directivesIn(code, withDefines) {
 }
 
 /**
- * Includes are mostly at the top, so this is most often a small part.
+ * Just past the last word that matters. Includes are mostly at the top, so this is most often near.
  * @param {string} text
  */
-function partOfInterest(text) {
-  let last = -1;
-  for (OF_INTEREST.lastIndex = 0; OF_INTEREST.test(text);) last = OF_INTEREST.lastIndex;
-  if (last < 0) return '';
-  const end = text.indexOf('\n', last);
-  return end < 0 || text.slice(last - 1, end).includes('\\') ? text : text.slice(0, end + 1);
+async function endOfInterest(text) {
+  for (let end = text.length; end > 0; end -= BYTES_IN_ONE_STEP) {
+    const start = Math.max(end - BYTES_IN_ONE_STEP - OVERLAP, 0);
+    const part = text.slice(start, end);
+    let last = 0;
+    for (OF_INTEREST.lastIndex = 0; OF_INTEREST.test(part);) last = OF_INTEREST.lastIndex;
+    if (last > 0) return start + last;
+    await shareLoop();
+  }
+  return 0;
 }
 
 /**
- * @param {string} whole
- * @param {boolean} withDefines Few programs need them, and most have many.
- * @param {string} [text] The start of it that matters.
- * @returns {Scan}
+ * Just past the next line break that is no line splice.
+ * @param {string} text @param {number} from
  */
-export function scan(whole, withDefines, text = withDefines ? whole : partOfInterest(whole)) {
+function endOfLine(text, from) {
+  LINE_END.lastIndex = from;
+  return LINE_END.test(text) ? LINE_END.lastIndex : text.length;
+}
+
+/** @param {string} text Whole lines. @param {number} offset @param {boolean} withDefines */
+function scanPart(text, offset, withDefines) {
   /** @type {{ at: number, removed: number }[]} */
   const splices = [];
   let removed = 0;
@@ -189,20 +203,45 @@ export function scan(whole, withDefines, text = withDefines ? whole : partOfInte
     return '';
   });
   const { code, clock, endsInComment, isAmbiguous } = withoutComments(joined);
-  if (endsInComment && text !== whole) return scan(whole, withDefines, whole);
   const directives = directivesIn(code, withDefines);
-  const ambiguity = isAmbiguous ? 'opens a comment in an #error or #warning' : undefined;
-  const obscurity = whole.includes('??') && TRIGRAPH.test(whole) ? 'has a trigraph' : ambiguity;
 
   let next = 0;
   /** @param {number} at Never less than at the call before. */
   const inText = (at) => {
     while (splices[next]?.at <= at) next++;
-    return at + (splices[next - 1]?.removed ?? 0);
+    return offset + at + (splices[next - 1]?.removed ?? 0);
   };
   for (const directive of directives) {
     directive.start = inText(directive.start);
     directive.end = inText(directive.end - 1) + 1;
   }
-  return { directives, clock, obscurity };
+  return { directives, clock, endsInComment, isAmbiguous };
+}
+
+/**
+ * @param {string} text
+ * @param {boolean} withDefines Few programs need them, and most have many.
+ * @param {number} [step] About how much to scan between turns of the event loop.
+ * @returns {Promise<Scan>}
+ */
+export async function scan(text, withDefines, step = BYTES_IN_ONE_STEP / 4) {
+  const limit = withDefines ? text.length : await endOfInterest(text);
+  const parts = [];
+  for (let start = 0, extra = 0; start < limit; await shareLoop()) {
+    const end = endOfLine(text, Math.min(start + step, limit) + extra);
+    const part = scanPart(text.slice(start, end), start, withDefines);
+    if (part.endsInComment && end < text.length) {
+      extra = extra * 2 + 256;
+    } else {
+      parts.push(part);
+      [start, extra] = [end, 0];
+    }
+  }
+  const isAmbiguous = parts.some((part) => part.isAmbiguous);
+  const ambiguity = isAmbiguous ? 'opens a comment in an #error or #warning' : undefined;
+  return {
+    directives: parts.flatMap((part) => part.directives),
+    clock: parts.find((part) => part.clock)?.clock,
+    obscurity: text.includes('??') && TRIGRAPH.test(text) ? 'has a trigraph' : ambiguity,
+  };
 }

@@ -2,7 +2,6 @@
 import {
   checkBytes,
   checkFlag,
-  checkOptions,
   checkRecord,
   checkSize,
   checkText,
@@ -10,12 +9,14 @@ import {
   rangeError,
   typeError,
 } from '../backend/checks.js';
-import { driverError, Status } from '../backend/errors.js';
+import * as C from '../backend/constants.js';
+import { driverError } from '../backend/errors.js';
 import { startsLikeSealed } from '../backend/files.js';
 import { native } from '../backend/native.js';
+import { expectPrintf } from '../backend/stdout.js';
 import { TypedValue } from '../backend/values.js';
-import { damageOf } from '../vendors/index.js';
-import { Form, nativeBuild, Step } from './native-build.js';
+import { damageOf, mayPrint } from '../vendors/index.js';
+import { nativeBuild } from './native-build.js';
 import { checkRequest, checkSource } from './request.js';
 
 /**
@@ -36,7 +37,8 @@ import { checkRequest, checkSource } from './request.js';
  * @property {(context: number, options: BuildOptions) => Promise<Result>} [build]
  * @property {(context: number, options: CompileOptions) => Promise<Result>} [compile]
  *
- * @typedef {{ options?: string | readonly string[], library?: boolean }} LinkOptions
+ * @typedef {{ options?: string | readonly string[], library?: boolean, signal?: AbortSignal }}
+ *   LinkOptions
  */
 
 /**
@@ -57,9 +59,9 @@ function refuse(options, names, needed) {
  */
 async function buildWithFlags(order, options) {
   refuse(options, ['defines', 'includeDirs', 'headers'], 'source');
-  if (order.form !== Form.IL) refuse(options, ['specialization'], 'IL');
+  if (order.form !== C.FORM_IL) refuse(options, ['specialization'], 'IL');
   const { flags } = checkRequest(options);
-  return { ...(await nativeBuild({ ...order, flags })), flags };
+  return { ...(await nativeBuild({ ...order, flags, signal: options.signal })), flags };
 }
 
 /** @param {readonly BuildDevice[]} devices @param {string} entryPoint */
@@ -94,7 +96,7 @@ export function sourceInput(devices, source) {
     refuse(options, ['specialization'], 'IL');
     const request = checkRequest(options);
     const { buildSource } = await import('./source-build.js');
-    return buildSource({ context, devices, request, source, headers });
+    return buildSource({ context, devices, request, source, headers, signal: options.signal });
   }
   return {
     origin: 'source',
@@ -111,7 +113,7 @@ export function refuseDamaged(bytes) {
     (startsLikeSealed(bytes)
       ? 'it is a sealed program file, which loadProgram opens'
       : damageOf(bytes));
-  if (detail) throw driverError(Status.INVALID_BINARY, 'clCreateProgramWithBinary', { detail });
+  if (detail) throw driverError(C.CL_INVALID_BINARY, 'clCreateProgramWithBinary', { detail });
   native.checkBinary(bytes);
 }
 
@@ -123,6 +125,7 @@ export function refuseDamaged(bytes) {
 function checkBinary(value, name) {
   const bytes = checkBytes(value, name).slice();
   refuseDamaged(bytes);
+  if (mayPrint(bytes)) expectPrintf();
   return bytes;
 }
 
@@ -141,7 +144,10 @@ export function binaryInput(devices, given) {
     origin: 'binary',
     binaries: parts,
     build: (context, options) =>
-      buildWithFlags({ context, devices, form: Form.BINARY, step: Step.BUILD, parts }, options),
+      buildWithFlags(
+        { context, devices, form: C.FORM_BINARY, step: C.BUILD_STEP_BUILD, parts },
+        options,
+      ),
   };
 }
 
@@ -171,13 +177,18 @@ export function ilInput(devices, given) {
       {
         context,
         devices,
-        form: Form.IL,
+        form: C.FORM_IL,
         step,
         parts: [il, ...checkConstants(options.specialization)],
       },
       options,
     );
-  return { origin: 'il', il, build: maker(Step.BUILD), compile: maker(Step.COMPILE) };
+  return {
+    origin: 'il',
+    il,
+    build: maker(C.BUILD_STEP_BUILD),
+    compile: maker(C.BUILD_STEP_COMPILE),
+  };
 }
 
 /**
@@ -201,18 +212,20 @@ export function builtInInput(devices, given, offered) {
   return {
     origin: 'built-in',
     build: (context, options) =>
-      buildWithFlags({ context, devices, form: Form.BUILT_IN, step: Step.BUILD, parts }, options),
+      buildWithFlags(
+        { context, devices, form: C.FORM_BUILT_IN, step: C.BUILD_STEP_BUILD, parts },
+        options,
+      ),
   };
 }
 
 /**
  * @param {number} context
  * @param {{ handle: number, input: Input, devices: readonly BuildDevice[] }[]} inputs
- * @param {LinkOptions} [options]
+ * @param {LinkOptions} given
  * @returns {Promise<Result>}
  */
-export async function link(context, inputs, options) {
-  const given = checkOptions(options, ['options', 'library']);
+export async function link(context, inputs, given) {
   const library = checkFlag(given.library, 'library') ? ['-create-library'] : [];
   const flags = [...library, ...checkRequest(given).flags];
   const [{ devices }] = inputs;
@@ -224,8 +237,8 @@ export async function link(context, inputs, options) {
       const order = {
         context,
         devices: own,
-        form: Form.BINARY,
-        step: Step.CREATE,
+        form: C.FORM_BINARY,
+        step: C.BUILD_STEP_CREATE,
         flags: [],
         parts: input.binaries,
       };
@@ -235,10 +248,11 @@ export async function link(context, inputs, options) {
       ...(await nativeBuild({
         context,
         devices,
-        form: Form.PROGRAMS,
-        step: Step.BUILD,
+        form: C.FORM_PROGRAMS,
+        step: C.BUILD_STEP_BUILD,
         flags,
         programs,
+        signal: given.signal,
       })),
       flags: [],
     };

@@ -1,8 +1,10 @@
 // Runs one create, compile, link or build in the addon.
+import * as C from '../backend/constants.js';
 import { driverError } from '../backend/errors.js';
 import { ifKnown } from '../backend/info.js';
 import { native, packParts, words } from '../backend/native.js';
-import { driverFolder } from '../backend/scratch.js';
+import { neededFolder } from '../backend/scratch.js';
+import { whileWatching } from '../backend/signals.js';
 import { finishOf, Task } from '../backend/tasks.js';
 
 /**
@@ -19,6 +21,9 @@ import { finishOf, Task } from '../backend/tasks.js';
  * @property {readonly (string | Uint8Array)[]} [parts]
  * @property {readonly number[]} [programs] Handles of the programs to link.
  * @property {(log: string) => string} [mendLog]
+ * @property {AbortSignal} [signal] Stops it only while the driver does not have it.
+ * @property {number} [key] Equal for builds that the driver's own cache takes for one.
+ * @property {boolean} [isFinal] The driver can compile no more from these parts.
  *
  * @typedef {object} Built
  * @property {number} handle
@@ -35,10 +40,6 @@ import { finishOf, Task } from '../backend/tasks.js';
  * @typedef {Built & Extras} Result
  */
 
-// As in src/objects/build.c.
-export const Form = { SOURCE: 0, BINARY: 1, IL: 2, BUILT_IN: 3, PROGRAMS: 4 };
-export const Step = { CREATE: 0, COMPILE: 1, BUILD: 2 };
-
 const ARGUMENT_INFO = '-cl-kernel-arg-info';
 
 /**
@@ -50,14 +51,6 @@ export function combineLogs(devices, logs) {
   const trimmed = logs.map((log) => log.trim());
   if (new Set(trimmed).size <= 1) return trimmed[0] ?? '';
   return trimmed.map((log, i) => `${devices[i].identity.name}:\n${log}`).join('\n');
-}
-
-/** Resolves also after a failure, whose log and program are still of use. */
-class Build extends Task {
-  /** @param {Outcome | undefined} outcome */
-  settle(outcome) {
-    this.succeed(outcome);
-  }
 }
 
 /** @param {number} program A handle. */
@@ -75,9 +68,9 @@ const supports = (device, name) => ifKnown(() => (native.require(device.handle, 
 
 /** @param {Order} order */
 function asksForArgumentInfo({ devices, form, flags }) {
-  if (form === Form.BUILT_IN || flags.includes(ARGUMENT_INFO)) return false;
+  if (form === C.FORM_BUILT_IN || flags.includes(ARGUMENT_INFO)) return false;
   // It is no linker option, so other drivers may refuse it.
-  if (form === Form.PROGRAMS) return devices[0].vendor.linkDropsArgumentInfo;
+  if (form === C.FORM_PROGRAMS) return devices[0].vendor.linkDropsArgumentInfo;
   return devices.every(
     (device) =>
       supports(device, 'clGetKernelArgInfo') && supports(device, 'clCreateProgramWithSource'),
@@ -86,19 +79,21 @@ function asksForArgumentInfo({ devices, form, flags }) {
 
 /** @param {Order} order @returns {Promise<Built>} */
 export async function nativeBuild(order) {
-  const { context, devices, form, step, flags, programs = [] } = order;
+  const { context, devices, form, step, flags, programs = [], signal } = order;
   const [{ vendor }] = devices;
-  // Makes the folder again if a cleaner has removed it.
-  driverFolder(vendor);
+  signal?.throwIfAborted();
   const { sizes, bytes } = packParts(order.parts ?? []);
   const request = words(
     ...[context, devices.length, ...devices.map(({ handle }) => handle), form, step],
+    ...[order.key ?? 0, Number(!order.isFinal)],
     ...[...sizes, programs.length, ...programs],
   );
   const options = [...flags, ...(asksForArgumentInfo(order) ? [ARGUMENT_INFO] : [])].join(' ');
 
+  const job = new Task(native.startBuild(request, bytes, options, neededFolder(vendor)));
   /** @type {Outcome} */
-  const outcome = await new Build(native.startBuild(request, bytes, options)).promise;
+  const outcome = await whileWatching(signal, job.promise, () => native.cancel(words(job.handle)));
+  if (outcome.status === C.STATUS_CANCELLED) throw signal?.reason;
   /** @param {string} log */
   const mend = (log) => (order.mendLog ?? String)(log.replace(vendor.secretInLog ?? '', ''));
   /** @type {Built} */
@@ -106,10 +101,17 @@ export async function nativeBuild(order) {
   if (outcome.status === 0) return built;
   try {
     const log = combineLogs(devices, built.logs);
-    const refusal = built.handle && form !== Form.BINARY ? vendor.selfRefusal : undefined;
-    if (!refusal?.failure.test(log)) throw driverError(outcome.status, outcome.routine, { log });
+    const refusal = built.handle && form !== C.FORM_BINARY ? vendor.selfRefusal : undefined;
+    if (!refusal?.failure.test(log))
+      throw driverError(outcome.status, outcome.routine, { log, detail: outcome.reason });
     const mended = await nativeBuild({
-      ...{ context, devices, step, form: Form.BINARY, flags: form === Form.SOURCE ? flags : [] },
+      ...{
+        context,
+        devices,
+        step,
+        form: C.FORM_BINARY,
+        flags: form === C.FORM_SOURCE ? flags : [],
+      },
       parts: (await exportBinaries(built.handle)).map(refusal.mend),
     });
     return { ...mended, logs: built.logs.map((one) => one.replace(refusal.failure, '')) };

@@ -15,6 +15,7 @@ import { startsLikeSealed } from '../backend/files.js';
  * @property {string | readonly string[]} [options] The compiler's own flags.
  * @property {Record<string, string | number | bigint | boolean>} [defines]
  * @property {string | URL | readonly (string | URL)[]} [includeDirs]
+ * @property {AbortSignal} [signal]
  *
  * @typedef {object} Request
  * @property {string[]} flags Without include folders.
@@ -93,16 +94,36 @@ export function separateFolders(tokens) {
   return { flags, folders };
 }
 
+/**
+ * An item of an array is one argument, spaces and all, unless it is a run of flags.
+ * @param {string} item @param {unknown} before The item before it.
+ */
+function argumentsIn(item, before) {
+  if (before === '-I') return [item];
+  const takesValue = before === '-D' || /^-[DI]/.test(item);
+  const isOne = takesValue && !/\s-(?:cl-|[DIUWOX]|f[a-z-]{3}|[gw](?:\s|$))/.test(item);
+  const words = splitBalanced(item);
+  return isOne && words.length > 1 ? [item.trim().replace(/^(-[DI])\s+/, '$1')] : words;
+}
+
+/** @param {string} text */
+function splitBalanced(text) {
+  if (text.split('"').length % 2 === 0) throw typeError('balanced quotes', 'options', text);
+  return splitFlags(text);
+}
+
 /** @param {CompilerOptions['options']} options */
 function checkFlags(options = []) {
-  const tokens = listOf(options).flatMap((item, at, items) => {
-    const text = checkText(item, 'options');
-    // In an array, the item after -I is one path, whatever it holds.
-    if (items[at - 1] === '-I') return [text];
-    if (text.split('"').length % 2 === 0) throw typeError('balanced quotes', 'options', text);
-    return splitFlags(text);
-  });
-  const { flags, folders } = separateFolders(tokens);
+  const tokens = Array.isArray(options)
+    ? [...options].flatMap((item, at, items) =>
+        argumentsIn(checkText(item, 'options'), items[at - 1]),
+      )
+    : splitBalanced(checkText(options, 'options'));
+  const { flags: all, folders } = separateFolders(tokens);
+  // Drivers would split these again, so they go into the source.
+  const spaced = all.filter((flag) => flag.startsWith('-D') && splitFlags(flag)[0] !== flag);
+  const flags = all.filter((flag) => !spaced.includes(flag));
+  const defines = spaced.map((flag) => flag.slice(2).split(/=(.*)/s, 2));
   // PoCL crashes on this.
   const bare = flags.find((flag) => /^-[DI]$/.test(flag));
   if (bare) throw new TypeError(`Expected a value after ${bare} in options`);
@@ -112,7 +133,7 @@ function checkFlags(options = []) {
   );
   const debugFlags = kept.filter((flag) => flag.startsWith('-g'));
   if (debugFlags.length > 4) throw rangeError('at most 4 -g flags', 'options', debugFlags.length);
-  return { flags: kept, folders };
+  return { flags: kept, folders, defines: Object.fromEntries(defines) };
 }
 
 /**
@@ -122,6 +143,8 @@ function checkFlags(options = []) {
  */
 function macroBody(value, label) {
   if (typeof value === 'boolean') return value ? '1' : '0';
+  // In C, -0 is an integer, which has no sign.
+  if (Object.is(value, -0)) return '(-0.0f)';
   if (typeof value === 'number' && !Number.isFinite(value)) {
     return Number.isNaN(value) ? 'NAN' : `(${value < 0 ? '-' : ''}INFINITY)`;
   }
@@ -154,9 +177,13 @@ function checkDefines(defines = {}) {
 
 /** @param {CompilerOptions} given @returns {Request} */
 export function checkRequest({ options, defines, includeDirs = [] }) {
-  const { flags, folders } = checkFlags(options);
+  const { flags, folders, defines: spaced } = checkFlags(options);
   const paths = [...listOf(includeDirs), ...folders].map((folder) =>
     checkPath(folder, 'includeDirs'),
   );
-  return { flags, includeDirs: [...new Set(paths)], defines: checkDefines(defines) };
+  return {
+    flags,
+    includeDirs: [...new Set(paths)],
+    defines: [...checkDefines(spaced), ...checkDefines(defines)],
+  };
 }

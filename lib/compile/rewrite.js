@@ -20,7 +20,12 @@ export const shownName = (name) => name.replace(/[^\p{L}\p{N} ._+/-]/gu, '_');
 export const lineDirective = (line, name) => `#line ${line} "${encoded(shownName(name))}"\n`;
 
 /** @param {string} text */
-const countLines = (text) => text.match(/\r\n?|\n/g)?.length ?? 0;
+function countLines(text) {
+  let count = 0;
+  for (let at = -1; (at = text.indexOf('\n', at + 1)) >= 0;) count++;
+  for (let at = -1; (at = text.indexOf('\r', at + 1)) >= 0;) count += +(text[at + 1] !== '\n');
+  return count;
+}
 
 /** @param {SourceFile} file @param {Replacer} replace */
 export function rewrite({ index, name, text, scan }, replace) {

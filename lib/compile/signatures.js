@@ -1,5 +1,6 @@
 // A kernel's parameters: as the driver reports them, or as a caller or a sealed file states them.
 import { checkRecord, checkSize, typeError } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { bits, ifKnown, number, oneOf, queryBytes, text } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
 
@@ -20,8 +21,17 @@ import { native, words } from '../backend/native.js';
  * @property {Record<string, string | undefined>} attributes
  */
 
-const ADDRESS_SPACES = { global: 0x119b, local: 0x119c, constant: 0x119d, private: 0x119e };
-const ACCESSES = { read: 0x11a0, write: 0x11a1, readwrite: 0x11a2 };
+const ADDRESS_SPACES = {
+  global: C.CL_KERNEL_ARG_ADDRESS_GLOBAL,
+  local: C.CL_KERNEL_ARG_ADDRESS_LOCAL,
+  constant: C.CL_KERNEL_ARG_ADDRESS_CONSTANT,
+  private: C.CL_KERNEL_ARG_ADDRESS_PRIVATE,
+};
+const ACCESSES = {
+  read: C.CL_KERNEL_ARG_ACCESS_READ_ONLY,
+  write: C.CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+  readwrite: C.CL_KERNEL_ARG_ACCESS_READ_WRITE,
+};
 const ACCESS_WORDS = /** @type {const} */ ({
   read_only: 'read',
   write_only: 'write',
@@ -87,14 +97,14 @@ export function readParameters(kernel) {
     /** @param {number} code */
     const ask = (code) => queryBytes(kernel, code, { index });
     return frozen({
-      addressSpace: oneOf(ADDRESS_SPACES)(ask(0x1196)) ?? 'private',
-      access: oneOf(ACCESSES)(ask(0x1197)) ?? null,
-      type: text(ask(0x1198)),
-      qualifiers: [...bits(...QUALIFIERS)(ask(0x1199))],
-      name: ifKnown(() => text(ask(0x119a))) || `arg${index}`,
+      addressSpace: oneOf(ADDRESS_SPACES)(ask(C.CL_KERNEL_ARG_ADDRESS_QUALIFIER)) ?? 'private',
+      access: oneOf(ACCESSES)(ask(C.CL_KERNEL_ARG_ACCESS_QUALIFIER)) ?? null,
+      type: text(ask(C.CL_KERNEL_ARG_TYPE_NAME)),
+      qualifiers: [...bits(...QUALIFIERS)(ask(C.CL_KERNEL_ARG_TYPE_QUALIFIER))],
+      name: ifKnown(() => text(ask(C.CL_KERNEL_ARG_NAME))) || `arg${index}`,
     });
   };
-  const length = number(queryBytes(kernel, 0x1191));
+  const length = number(queryBytes(kernel, C.CL_KERNEL_NUM_ARGS));
   return ifKnown(() => Object.freeze(Array.from({ length }, (_, index) => read(index))));
 }
 
@@ -122,7 +132,7 @@ export function storedSignatures(description) {
 export function describeKernel({ description, valueSizes }, kernel, name, stated) {
   const stored = description && storedSignatures(description).get(name);
   const given = stored ?? stated;
-  const count = number(queryBytes(kernel, 0x1191));
+  const count = number(queryBytes(kernel, C.CL_KERNEL_NUM_ARGS));
   if (given && given.length !== count) {
     throw new TypeError(
       `Expected ${count} parameters in signatures.${name} but received ${given.length}`,
@@ -135,7 +145,8 @@ export function describeKernel({ description, valueSizes }, kernel, name, stated
     parameterCount: count,
     parameters: known ? withSizes(known, sizeOf) : (stored ?? null),
     attributes:
-      own(description?.attributes, name) ?? ifKnown(() => text(queryBytes(kernel, 0x1195))),
+      own(description?.attributes, name) ??
+      ifKnown(() => text(queryBytes(kernel, C.CL_KERNEL_ATTRIBUTES))),
   };
 }
 

@@ -1,9 +1,10 @@
 // Gives the compiler the bytes that were read, and no others. Each header is copied into a private
 // folder, and each include is rewritten to name its copy, so the compiler searches nowhere.
 import { builtin } from '../backend/builtins.js';
-import { digestOf, restoreFiles } from '../backend/files.js';
+import { digestOf, hashInSteps, restoreFiles } from '../backend/files.js';
 import { native } from '../backend/native.js';
 import { scratchFolder } from '../backend/scratch.js';
+import { shareLoop } from '../backend/tasks.js';
 import { decoded, encoded, lineDirective, rewrite, withSourceLines } from './rewrite.js';
 import { splitDefinition } from './sources.js';
 
@@ -181,17 +182,23 @@ function withCallersNames(log, { copies, sources }, folder) {
  * @returns {Promise<Prepared>}
  */
 export async function writeSnapshot(sources, vendor) {
+  await shareLoop();
   const snapshot = new Snapshot(sources);
+  await shareLoop();
   const files = snapshot.copies.flatMap(({ content }, index) =>
     content ? { name: `opencl-napi-${index}.h`, bytes: Buffer.from(content, 'latin1') } : [],
   );
   let folder = '';
   if (snapshot.text.includes(FOLDER)) {
-    const digest = digestOf(String(files.map(({ name, bytes }) => name + digestOf(bytes))));
+    const digests = [];
+    for (const { name, bytes } of files)
+      digests.push(name + (await hashInSteps([bytes])).digest('hex'));
+    const digest = digestOf(String(digests));
     const scratch = scratchFolder();
     folder = `${(vendor.keysOnHeaderPaths && native.steadyScratch()) || scratch}/headers/${digest.slice(0, 32)}`;
     await restoreFiles(folder, files);
   }
+  await shareLoop();
   return {
     text: Buffer.from(snapshot.text.replaceAll(FOLDER, encoded(folder)), 'latin1'),
     flags: [],

@@ -1,8 +1,10 @@
 // Compiles source, from the bytes that were read and no others.
+import * as C from '../backend/constants.js';
 import { CLError } from '../backend/errors.js';
+import { digestOf } from '../backend/files.js';
 import { native } from '../backend/native.js';
-import { realTime } from '../backend/tasks.js';
-import { Form, nativeBuild, Step } from './native-build.js';
+import { realTime, shareLoop } from '../backend/tasks.js';
+import { nativeBuild } from './native-build.js';
 import { prepareOpenSearch } from './open-search.js';
 import { writeSnapshot } from './snapshot.js';
 import { readSources } from './sources.js';
@@ -19,6 +21,7 @@ import { measureValues } from './value-sizes.js';
  * @property {readonly BuildDevice[]} devices
  * @property {Request} request
  * @property {Source} source
+ * @property {AbortSignal} [signal]
  * @property {[string, string][]} [headers] With these, it is compiled and not linked.
  *
  * @typedef {object} Prepared What to give the compiler.
@@ -50,6 +53,15 @@ function withHiddenCauses(log, { bytes }) {
 }
 
 /**
+ * As much of a digest as a number holds exactly.
+ * @param {SourceBuild} build @param {Sources} sources
+ */
+function keyOf({ devices, request }, { files }) {
+  const inputs = [devices[0].identity, request.flags, files.map(({ digest }) => digest)];
+  return parseInt(digestOf(JSON.stringify(inputs)).slice(0, 13), 16);
+}
+
+/**
  * @param {SourceBuild} build @param {Sources} sources
  * @param {string} [obscurity]
  * @returns {Promise<Compiled>}
@@ -63,16 +75,23 @@ export async function compileSources(build, sources, obscurity = sources.obscuri
   /** @type {string | undefined} */
   let unfollowed;
   const order = {
-    ...{ context, devices, form: Form.SOURCE, step: headers ? Step.COMPILE : Step.BUILD },
+    ...{
+      context,
+      devices,
+      form: C.FORM_SOURCE,
+      step: headers ? C.BUILD_STEP_COMPILE : C.BUILD_STEP_BUILD,
+    },
     flags: [...request.flags, ...prepared.flags],
     parts: [prepared.text],
+    key: keyOf(build, sources),
     mendLog(/** @type {string} */ log) {
       unfollowed ??= prepared.unfollowedIn(log);
       return withHiddenCauses(prepared.mendLog(log), source);
     },
   };
+  await shareLoop();
   try {
-    const built = await nativeBuild(order);
+    const built = await nativeBuild({ ...order, signal: build.signal });
     const builtAt = realTime();
     const valueSizes = devices[0].vendor.takesValuesOfAnySize
       ? await measureValues(order, built)

@@ -1,8 +1,9 @@
 // Reads, once, every file that a source may include. Conditions are left to the compiler, so this
 // may be more than it will open.
 import { builtin } from '../backend/builtins.js';
-import { codeOf, digestOf } from '../backend/files.js';
-import { nextTurn, turnIsLong } from '../backend/tasks.js';
+import { BYTES_IN_ONE_STEP, codeOf, digestOf, hashInSteps } from '../backend/files.js';
+import { expectPrintf } from '../backend/stdout.js';
+import { nextTurn, shareLoop } from '../backend/tasks.js';
 import { scan } from './directives.js';
 import { headerNameIn, namesOf } from './macros.js';
 import { surroundingsOf } from './options.js';
@@ -21,7 +22,8 @@ const path = builtin('node:path');
  * @typedef {object} SourceFile
  * @property {number} index
  * @property {string} name As includes reach it, so it does not say where the project is.
- * @property {string} text One character for each byte.
+ * @property {Buffer} bytes
+ * @property {string} text One character for each byte. `examine` sets it, and the next two.
  * @property {string} digest
  * @property {Scan} scan
  * @property {string} [folder] On disk.
@@ -72,7 +74,7 @@ const scans = new Map();
 let scannedBytes = 0;
 
 /** @param {string} text @param {string} digest */
-function scanOnce(text, digest) {
+async function scanOnce(text, digest) {
   const known = scans.get(digest);
   if (known) return known;
   // A scan's strings keep its text alive.
@@ -80,9 +82,20 @@ function scanOnce(text, digest) {
     scans.clear();
     scannedBytes = text.length;
   }
-  const scanned = scan(text, false);
+  const scanned = await scan(text, false);
   if (scannedBytes <= MOST_SCANNED_BYTES) scans.set(digest, scanned);
   return scanned;
+}
+
+/** @param {SourceFile} file */
+async function examine(file) {
+  if (file.digest) return;
+  const { bytes } = file;
+  const isSmall = bytes.length <= BYTES_IN_ONE_STEP;
+  await (isSmall ? shareLoop() : nextTurn());
+  file.digest = isSmall ? digestOf(bytes) : (await hashInSteps([bytes])).digest('hex');
+  file.text = bytes.toString('latin1');
+  file.scan = await scanOnce(file.text, file.digest);
 }
 
 /** @param {Directive} directive */
@@ -106,17 +119,15 @@ class Search {
   add(name, whole, folder, foundIn = -1) {
     // Compilers take a byte-order mark only at the very start, where a `#line` will be.
     const bytes = whole.subarray(whole.subarray(0, 3).equals(BYTE_ORDER_MARK) ? 3 : 0);
-    const text = bytes.toString('latin1');
-    const [index, digest, choices] = [this.files.length, digestOf(bytes), new Map()];
+    const unexamined = { text: '', digest: '', scan: { directives: [] } };
     const file = {
-      index,
+      index: this.files.length,
       name,
-      text,
-      digest,
+      bytes,
       folder,
       foundIn,
-      choices,
-      scan: scanOnce(text, digest),
+      choices: new Map(),
+      ...unexamined,
     };
     this.files.push(file);
     return file;
@@ -212,17 +223,17 @@ export function splitDefinition(operand) {
 async function followMacros(search, definitions) {
   for (let done = 0; done < search.files.length;) {
     for (; done < search.files.length; done++) {
-      while (turnIsLong()) await nextTurn();
       const file = search.files[done];
+      await examine(file);
       for (const directive of file.scan.directives) followName(search, file, directive);
-      file.scan = scan(file.text, true);
+      file.scan = await scan(file.text, true);
       addDefinitions(definitions, file.scan);
     }
     /** @type {Map<string, ReturnType<typeof namesOf>>} */
     const names = new Map();
     for (const file of search.files.slice(0, done)) {
       for (const { operand, keyword, start } of file.scan.directives.filter(isNamedByMacro)) {
-        while (turnIsLong()) await nextTurn();
+        await shareLoop();
         const options = names.get(operand) ?? namesOf(operand, definitions);
         names.set(operand, options);
         const isNext = keyword.endsWith('_next');
@@ -256,20 +267,20 @@ export async function readSources({ devices, request, source, headers = [] }) {
   const own = source.folder ? [source.folder] : [];
   const folders = [...new Set([...own, ...request.includeDirs, ...surroundings.includeDirs])];
   const search = new Search(folders, new Map(headers));
-  while (turnIsLong()) await nextTurn();
   // The order of defines means nothing, except between two of one name.
   const defines = request.defines.toSorted(({ name: a }, { name: b }) => +(a > b) - +(a < b));
   search.add('defines', Buffer.from(defines.map(({ line }) => line).join('')));
   search.add(source.name, source.bytes, source.folder);
   for (const file of search.files) {
+    await examine(file);
     for (const directive of file.scan.directives) {
-      while (turnIsLong()) await nextTurn();
+      await shareLoop();
       followName(search, file, directive);
     }
   }
 
   const { files } = search;
-  const options = scan(surroundings.defines, true);
+  const options = await scan(surroundings.defines, true);
   /** @type {Map<string, string[]>} */
   const definitions = new Map();
   addDefinitions(definitions, options);
@@ -278,6 +289,9 @@ export async function readSources({ devices, request, source, headers = [] }) {
   const predefined = new Set(definitions.keys());
   const usesMacros = files.some((file) => file.scan.directives.some(isNamedByMacro));
   if (usesMacros) await followMacros(search, definitions);
+
+  const prints = files.some(({ bytes }) => bytes.includes('printf'));
+  if (prints || surroundings.defines.includes('printf')) expectPrintf();
 
   const scanned = [{ name: 'an option', scan: options }, ...files];
   const timed = scanned.find((file) => file.scan.clock);

@@ -1,5 +1,6 @@
 // No query gives the size of a struct or a typedef that a kernel takes by value. Where the driver
 // does not check it either, the compiler is asked, or wrong bytes would give a wrong result.
+import * as C from '../backend/constants.js';
 import { queryBytes, sizes } from '../backend/info.js';
 import { native } from '../backend/native.js';
 import { ignore } from '../backend/tasks.js';
@@ -11,8 +12,6 @@ import { mapKernels, readParameters } from './signatures.js';
  * @import { Built, Order } from './native-build.js'
  * @import { Parameter } from './signatures.js'
  */
-
-const COMPILE_WORK_GROUP_SIZE = 0x11b1;
 
 /** @param {Parameter} parameter */
 const isUnsized = ({ addressSpace, type }) =>
@@ -56,7 +55,7 @@ export async function measureValues(order, built) {
   try {
     const device = order.devices[0].handle;
     const required = mapKernels(probed, (kernel) =>
-      sizes(queryBytes(kernel, COMPILE_WORK_GROUP_SIZE, { device })),
+      sizes(queryBytes(kernel, C.CL_KERNEL_COMPILE_WORK_GROUP_SIZE, { device })),
     );
     const found = new Map(types.map((type, index) => [type, required[probeName(index)]?.[0] - 1]));
     // The source's other macros can spoil a probe too.

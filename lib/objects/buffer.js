@@ -8,12 +8,14 @@ import {
   rangeError,
   typeError,
 } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { arrayOver, arrayTypeOf, checkArrayType, lengthIn } from '../backend/element-types.js';
 import { unsupportedError } from '../backend/errors.js';
 import { native, NO_BYTES, words } from '../backend/native.js';
 import { stateOf } from '../backend/resource.js';
-import { checkViewable, hostArrayHandle } from './host-array.js';
-import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
+import { BufferState } from '../state/memory.js';
+import { checkViewable, createSharedArray, sharedArrays } from '../state/shared-arrays.js';
+import { checkAccess, Memory, propertyWords } from './memory.js';
 
 /**
  * @import { Bytes } from '../backend/checks.js'
@@ -50,33 +52,6 @@ const BUFFER_OPTIONS = [
   'properties',
 ];
 const SVM_OPTIONS = ['access', 'fineGrained', 'atomics', 'alignment', 'uninitialized'];
-// As in src/objects/buffer.c.
-const Content = { UNDEFINED: 0, ZERO: 1, COPY: 2, HOST_ARRAY: 3 };
-
-export class BufferState extends MemoryState {
-  static expected = 'Buffer or SVMBuffer';
-
-  /** @type {Buffer<any> | null} */
-  parent = null;
-  byteOffset = 0;
-  /** Over fine-grained shared memory. @type {ArrayBuffer | undefined} */
-  hostView = undefined;
-  /**
-   * The object that owns the handle, and each reinterpretation of it.
-   * @type {Map<unknown, any> | undefined}
-   */
-  family = undefined;
-
-  shown() {
-    return ['type', 'length', 'byteLength'];
-  }
-
-  release() {
-    super.release();
-    this.hostView = undefined;
-    for (const member of this.family?.values() ?? []) member.release();
-  }
-}
 
 /**
  * @template {ArrayBufferView} T
@@ -174,7 +149,7 @@ export class SVMBuffer extends LinearMemory {
   get data() {
     const state = stateOf(this, BufferState);
     checkViewable(state.byteLength);
-    state.hostView ??= native.view(state.handle);
+    state.hostView ??= createSharedArray(state.handle, state.context, false);
     if (!state.hostView) {
       throw unsupportedError('This runtime refuses external ArrayBuffers: use queue.map instead');
     }
@@ -242,14 +217,16 @@ function checkSource(source, options) {
 export function createBuffer(context, contextHandle, source, moreOptions) {
   const { type, byteLength, data, options } = checkSource(source, moreOptions);
   const rights = checkAccess(options);
+  /** @type {number} */
   let content = checkFlag(options.uninitialized, 'uninitialized')
-    ? Content.UNDEFINED
-    : Content.ZERO;
-  if (data) content = Content.COPY;
+    ? C.CONTENT_UNDEFINED
+    : C.CONTENT_ZERO;
+  if (data) content = C.CONTENT_COPY;
   let hostArray = 0;
   if (checkFlag(options.useHostMemory, 'useHostMemory')) {
-    content = Content.HOST_ARRAY;
-    hostArray = data ? hostArrayHandle(data, context) : 0;
+    content = C.CONTENT_HOST_ARRAY;
+    const shared = data && sharedArrays.get(data.buffer);
+    hostArray = shared?.isHostArray && shared.context === context ? shared.handle : 0;
     if (!hostArray) {
       throw typeError(
         "an array from this context's createHostArray(), which nothing can take away,",

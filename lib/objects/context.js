@@ -1,6 +1,3 @@
-import { binaryInput, builtInInput, ilInput, link, sourceInput } from '../compile/inputs.js';
-import { checkRequest, COMPILER_OPTIONS, readSource, sourceOf } from '../compile/request.js';
-import { checkSignatures } from '../compile/signatures.js';
 import {
   checkBytes,
   checkFlag,
@@ -10,9 +7,14 @@ import {
   listOf,
 } from '../backend/checks.js';
 import { withCallerStack } from '../backend/errors.js';
-import { native } from '../backend/native.js';
-import { Resource, State, stateOf } from '../backend/resource.js';
+import { holding } from '../backend/native.js';
+import { Resource, stateOf } from '../backend/resource.js';
 import { cacheDir } from '../backend/settings.js';
+import { checkSignal, untilAborted } from '../backend/signals.js';
+import { binaryInput, builtInInput, ilInput, link, sourceInput } from '../compile/inputs.js';
+import { checkRequest, COMPILER_OPTIONS, readSource, sourceOf } from '../compile/request.js';
+import { checkSignatures } from '../compile/signatures.js';
+import { ContextState } from '../state/context.js';
 import { createBuffer, createSVMBuffer } from './buffer.js';
 import { DeviceState, forBuilds, rootOf } from './device.js';
 import { createUserEvent } from './event.js';
@@ -28,6 +30,8 @@ import { createSampler } from './sampler.js';
  * @import { Input, LinkOptions } from '../compile/inputs.js'
  * @import { CompilerOptions, Source } from '../compile/request.js'
  * @import { Signatures } from '../compile/signatures.js'
+ * @import { SignalOptions } from '../backend/signals.js'
+ * @import { CLError } from '../backend/errors.js'
  * @import { Bytes } from '../backend/checks.js'
  * @import { ArrayType, TypedArray } from '../backend/element-types.js'
  * @import { BuildDevice } from '../vendors/index.js'
@@ -45,58 +49,38 @@ import { createSampler } from './sampler.js';
  * @typedef {CompilerOptions & { cache?: boolean }} CachedBuildOptions
  */
 
-export class ContextState extends State {
-  /** @type {CommandQueue | undefined} */
-  queue = undefined;
-
-  /** @param {number} handle @param {readonly Device[]} devices */
-  constructor(handle, devices) {
-    super('Context', handle);
-    this.devices = devices;
+/**
+ * Some of a context's devices, or all.
+ * @param {readonly Device[]} all @param {Device | readonly Device[] | undefined} given
+ */
+function checkDevices(all, given) {
+  if (given === undefined) return all;
+  const devices = listOf(given);
+  for (const device of devices) {
+    stateOf(device, DeviceState, 'devices');
+    if (!all.includes(device))
+      throw new TypeError("The Device is not one of the context's devices");
   }
-
-  shown() {
-    return ['devices'];
-  }
-
-  release() {
-    super.release();
-    this.queue?.release();
-  }
-
-  /**
-   * Some of its devices, or all.
-   * @param {Device | readonly Device[] | undefined} given
-   */
-  checkDevices(given) {
-    const devices = given === undefined ? this.devices : listOf(given);
-    for (const device of given === undefined ? [] : devices) {
-      stateOf(device, DeviceState, 'devices');
-      if (!this.devices.includes(device))
-        throw new TypeError("The Device is not one of the context's devices");
-    }
-    if (devices.length === 0) throw new RangeError('Expected at least one device');
-    return devices;
-  }
+  if (devices.length === 0) throw new RangeError('Expected at least one device');
+  return devices;
 }
 
 /** @param {Context} context */
 const handleOf = (context) => stateOf(context, ContextState).handle;
 
 /**
- * Runs work that needs the context even if the caller releases it meanwhile.
- * @template T
- * @param {Context} context @param {(handle: number, devices: readonly Device[]) => Promise<T>} work
+ * Runs a build, which needs the context even if the caller releases it meanwhile.
+ * @template {SignalOptions} O
+ * @param {Context} context @param {O | undefined} options @param {string[]} names
+ * @param {(handle: number, devices: readonly Device[], given: Partial<O>) => Promise<Program>} work
  */
-function holding(context, work) {
+function building(context, options, names, work) {
   return withCallerStack(async () => {
     const { handle, devices } = stateOf(context, ContextState);
-    const held = native.duplicate(handle);
-    try {
-      return await work(held, devices);
-    } finally {
-      native.release(held);
-    }
+    const given = checkOptions(options, [...names, 'signal']);
+    return untilAborted(checkSignal(given.signal), () =>
+      holding(handle, (held) => work(held, devices, given)),
+    );
   });
 }
 
@@ -105,19 +89,24 @@ function holding(context, work) {
  * @param {() => Source | Promise<Source>} read
  */
 function build(context, options, read) {
-  return holding(context, async (handle, devices) => {
-    const given = checkOptions(options, [...COMPILER_OPTIONS, 'cache']);
-    const useCache = checkFlag(given.cache ?? true, 'cache') && cacheDir() !== null;
-    const request = checkRequest(given);
-    const source = await read();
-    const order = { context: handle, devices: devices.map(forBuilds), request, source };
-    const result = useCache
-      ? await (await import('../cache/cached-build.js')).buildThroughCache(order, context)
-      : await (await import('../compile/source-build.js')).buildSource(order);
-    const input = sourceInput(order.devices, source);
-    const { program, state } = createProgram(context, handle, devices, input);
-    return state.accept(program, result);
-  });
+  return building(
+    context,
+    options,
+    [...COMPILER_OPTIONS, 'cache'],
+    async (handle, devices, given) => {
+      const { signal } = given;
+      const useCache = checkFlag(given.cache ?? true, 'cache') && cacheDir() !== null;
+      const request = checkRequest(given);
+      const source = await read();
+      const order = { context: handle, devices: devices.map(forBuilds), request, source, signal };
+      const result = useCache
+        ? await (await import('../cache/cached-build.js')).buildThroughCache(order, context)
+        : await (await import('../compile/source-build.js')).buildSource(order);
+      const input = sourceInput(order.devices, source);
+      const { program, state } = createProgram(context, handle, devices, input);
+      return state.accept(program, result, signal);
+    },
+  );
 }
 
 /**
@@ -127,7 +116,7 @@ function build(context, options, read) {
  */
 function unbuilt(context, wanted, makeInput, signatures) {
   const state = stateOf(context, ContextState);
-  const devices = state.checkDevices(wanted);
+  const devices = checkDevices(state.devices, wanted);
   return createProgram(
     context,
     state.handle,
@@ -154,6 +143,14 @@ export class Context extends Resource {
 
   get platform() {
     return rootOf(stateOf(this, ContextState).devices[0]).platform;
+  }
+
+  /**
+   * Resolves if the context can do no more work, as after a GPU fault.
+   * @returns {Promise<CLError>}
+   */
+  get lost() {
+    return stateOf(this, ContextState).lost;
   }
 
   /**
@@ -245,14 +242,14 @@ export class Context extends Resource {
    * @returns {Promise<Program>}
    */
   link(programs, options) {
-    return holding(this, async (handle) => {
+    return building(this, options, ['options', 'library'], async (handle, _, given) => {
       const inputs = checkLinkInputs(programs);
       if (inputs.some(({ context }) => context !== this))
         throw new TypeError('The Program belongs to another context');
       const result = await link(
         handle,
         inputs.map((one) => ({ ...one, devices: one.devices.map(forBuilds) })),
-        options,
+        given,
       );
       const [{ devices, input }] = inputs;
       const signatures = new Map(inputs.flatMap((one) => [...one.signatures]));
@@ -263,24 +260,25 @@ export class Context extends Resource {
         { origin: input.origin },
         signatures,
       );
-      return state.accept(program, result);
+      return state.accept(program, result, given.signal);
     });
   }
 
   /**
    * Opens what `program.save` wrote.
    * @param {string | URL | Bytes} file
+   * @param {SignalOptions} [options]
    * @returns {Promise<Program>}
    */
-  loadProgram(file) {
-    return holding(this, async (handle, devices) => {
+  loadProgram(file, options) {
+    return building(this, options, [], async (handle, devices, { signal }) => {
       const given = isBytes(file) ? checkBytes(file, 'file').slice() : checkPath(file, 'path');
       const { loadProgram } = await import('../cache/program-file.js');
-      const loaded = await loadProgram(handle, devices.map(forBuilds), given);
+      const loaded = await loadProgram(handle, devices.map(forBuilds), given, signal);
       const fitting = devices.filter((device) => loaded.devices.includes(forBuilds(device)));
       const { input, signatures, result } = loaded;
       const { program, state } = createProgram(this, handle, fitting, input, signatures);
-      return result ? state.accept(program, result) : program;
+      return result ? state.accept(program, result, signal) : program;
     });
   }
 

@@ -1,13 +1,14 @@
-import { chooseDevice, loadDrivers } from './drivers.js';
-import { Context, ContextState } from './context.js';
-import { DeviceState, forBuilds } from './device.js';
-import { glPropertyWords } from './gl.js';
 import { checkOptions, listOf } from '../backend/checks.js';
 import { withCallerStack } from '../backend/errors.js';
 import { native, words } from '../backend/native.js';
 import { stateOf } from '../backend/resource.js';
 import { cacheDir } from '../backend/settings.js';
 import { finishOf } from '../backend/tasks.js';
+import { ContextState } from '../state/context.js';
+import { Context } from './context.js';
+import { DeviceState, forBuilds } from './device.js';
+import { chooseDevice, loadDrivers } from './drivers.js';
+import { glPropertyWords } from './gl.js';
 
 /**
  * @import { DeviceFilter } from './drivers.js'

@@ -1,9 +1,10 @@
+import * as C from '../backend/constants.js';
 import {
   bits,
   flag,
+  namedVersions,
   nameOf,
   nameSet,
-  namedVersions,
   number,
   oneOf,
   sizes,
@@ -12,14 +13,18 @@ import {
 } from '../backend/info.js';
 import { info, optionalInfo, Resource } from '../backend/resource.js';
 
-export const PARTITION_SCHEMES = { equally: 0x1086, counts: 0x1087, affinity: 0x1088 };
+export const PARTITION_SCHEMES = {
+  equally: C.CL_DEVICE_PARTITION_EQUALLY,
+  counts: C.CL_DEVICE_PARTITION_BY_COUNTS,
+  affinity: C.CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+};
 export const AFFINITY_DOMAINS = {
-  numa: 1,
-  'l4-cache': 2,
-  'l3-cache': 4,
-  'l2-cache': 8,
-  'l1-cache': 16,
-  'next-partitionable': 32,
+  numa: C.CL_DEVICE_AFFINITY_DOMAIN_NUMA,
+  'l4-cache': C.CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE,
+  'l3-cache': C.CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE,
+  'l2-cache': C.CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE,
+  'l1-cache': C.CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE,
+  'next-partitionable': C.CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE,
 };
 
 const typeBits = bits('default', 'cpu', 'gpu', 'accelerator', 'custom');
@@ -46,8 +51,12 @@ const floatConfig = bits(
   'soft-float',
   'correctly-rounded-divide-sqrt',
 );
-const cacheType = oneOf({ none: 0, 'read-only': 1, 'read-write': 2 });
-const localMemType = oneOf({ none: 0, local: 1, global: 2 });
+const cacheType = oneOf({
+  none: C.CL_NONE,
+  'read-only': C.CL_READ_ONLY_CACHE,
+  'read-write': C.CL_READ_WRITE_CACHE,
+});
+const localMemType = oneOf({ none: C.CL_NONE, local: C.CL_LOCAL, global: C.CL_GLOBAL });
 const execution = bits('kernel', 'native-kernel');
 const queueProperties = bits('out-of-order', 'profiling');
 const domains = bits(
@@ -85,111 +94,111 @@ function partitionType(bytes) {
 /** Every core query of a device. Those newer than the driver are undefined. */
 // prettier-ignore
 export class DeviceInfo extends Resource {
-  get type() { return info(this, 0x1000, deviceType); }
-  get vendorId() { return info(this, 0x1001, number); }
-  get maxComputeUnits() { return info(this, 0x1002, number); }
-  get maxWorkItemDimensions() { return info(this, 0x1003, number); }
-  get maxWorkGroupSize() { return info(this, 0x1004, number); }
-  get maxWorkItemSizes() { return info(this, 0x1005, sizes); }
-  get preferredVectorWidthChar() { return info(this, 0x1006, number); }
-  get preferredVectorWidthShort() { return info(this, 0x1007, number); }
-  get preferredVectorWidthInt() { return info(this, 0x1008, number); }
-  get preferredVectorWidthLong() { return info(this, 0x1009, number); }
-  get preferredVectorWidthFloat() { return info(this, 0x100a, number); }
-  get preferredVectorWidthDouble() { return info(this, 0x100b, number); }
-  get maxClockFrequency() { return info(this, 0x100c, number); }
-  get addressBits() { return info(this, 0x100d, number); }
-  get maxReadImageArgs() { return info(this, 0x100e, number); }
-  get maxWriteImageArgs() { return info(this, 0x100f, number); }
-  get maxMemAllocSize() { return info(this, 0x1010, number); }
-  get image2dMaxWidth() { return info(this, 0x1011, number); }
-  get image2dMaxHeight() { return info(this, 0x1012, number); }
-  get image3dMaxWidth() { return info(this, 0x1013, number); }
-  get image3dMaxHeight() { return info(this, 0x1014, number); }
-  get image3dMaxDepth() { return info(this, 0x1015, number); }
-  get imageSupport() { return info(this, 0x1016, flag); }
-  get maxParameterSize() { return info(this, 0x1017, number); }
-  get maxSamplers() { return info(this, 0x1018, number); }
-  get memBaseAddrAlign() { return info(this, 0x1019, number); }
-  get minDataTypeAlignSize() { return info(this, 0x101a, number); }
-  get singleFpConfig() { return info(this, 0x101b, floatConfig); }
-  get globalMemCacheType() { return info(this, 0x101c, cacheType); }
-  get globalMemCachelineSize() { return info(this, 0x101d, number); }
-  get globalMemCacheSize() { return info(this, 0x101e, number); }
-  get globalMemSize() { return info(this, 0x101f, number); }
-  get maxConstantBufferSize() { return info(this, 0x1020, number); }
-  get maxConstantArgs() { return info(this, 0x1021, number); }
-  get localMemType() { return info(this, 0x1022, localMemType); }
-  get localMemSize() { return info(this, 0x1023, number); }
-  get errorCorrectionSupport() { return info(this, 0x1024, flag); }
-  get profilingTimerResolution() { return info(this, 0x1025, number); }
-  get endianLittle() { return info(this, 0x1026, flag); }
-  get available() { return info(this, 0x1027, flag); }
-  get compilerAvailable() { return info(this, 0x1028, flag); }
-  get executionCapabilities() { return info(this, 0x1029, execution); }
-  get queueProperties() { return info(this, 0x102a, queueProperties); }
-  get queueOnHostProperties() { return optionalInfo(this, 0x102a, queueProperties); }
-  get name() { return info(this, 0x102b, text); }
-  get vendor() { return info(this, 0x102c, text); }
-  get driverVersion() { return info(this, 0x102d, text); }
-  get profile() { return info(this, 0x102e, text); }
-  get version() { return info(this, 0x102f, text); }
-  get extensions() { return info(this, 0x1030, nameSet); }
-  get doubleFpConfig() { return optionalInfo(this, 0x1032, floatConfig); }
-  get halfFpConfig() { return optionalInfo(this, 0x1033, floatConfig); }
-  get preferredVectorWidthHalf() { return info(this, 0x1034, number); }
-  get hostUnifiedMemory() { return optionalInfo(this, 0x1035, flag); }
-  get nativeVectorWidthChar() { return info(this, 0x1036, number); }
-  get nativeVectorWidthShort() { return info(this, 0x1037, number); }
-  get nativeVectorWidthInt() { return info(this, 0x1038, number); }
-  get nativeVectorWidthLong() { return info(this, 0x1039, number); }
-  get nativeVectorWidthFloat() { return info(this, 0x103a, number); }
-  get nativeVectorWidthDouble() { return info(this, 0x103b, number); }
-  get nativeVectorWidthHalf() { return info(this, 0x103c, number); }
-  get openclCVersion() { return info(this, 0x103d, text); }
-  get linkerAvailable() { return optionalInfo(this, 0x103e, flag); }
-  get builtInKernels() { return optionalInfo(this, 0x103f, nameSet); }
-  get imageMaxBufferSize() { return optionalInfo(this, 0x1040, number); }
-  get imageMaxArraySize() { return optionalInfo(this, 0x1041, number); }
-  get partitionMaxSubDevices() { return optionalInfo(this, 0x1043, number); }
-  get partitionProperties() { return optionalInfo(this, 0x1044, schemes); }
-  get partitionAffinityDomain() { return optionalInfo(this, 0x1045, domains); }
-  get partitionType() { return optionalInfo(this, 0x1046, partitionType); }
-  get preferredInteropUserSync() { return optionalInfo(this, 0x1048, flag); }
-  get printfBufferSize() { return optionalInfo(this, 0x1049, number); }
-  get imagePitchAlignment() { return optionalInfo(this, 0x104a, number); }
-  get imageBaseAddressAlignment() { return optionalInfo(this, 0x104b, number); }
-  get maxReadWriteImageArgs() { return optionalInfo(this, 0x104c, number); }
-  get maxGlobalVariableSize() { return optionalInfo(this, 0x104d, number); }
-  get queueOnDeviceProperties() { return optionalInfo(this, 0x104e, queueProperties); }
-  get queueOnDevicePreferredSize() { return optionalInfo(this, 0x104f, number); }
-  get queueOnDeviceMaxSize() { return optionalInfo(this, 0x1050, number); }
-  get maxOnDeviceQueues() { return optionalInfo(this, 0x1051, number); }
-  get maxOnDeviceEvents() { return optionalInfo(this, 0x1052, number); }
-  get svmCapabilities() { return optionalInfo(this, 0x1053, svm); }
-  get globalVariablePreferredTotalSize() { return optionalInfo(this, 0x1054, number); }
-  get maxPipeArgs() { return optionalInfo(this, 0x1055, number); }
-  get pipeMaxActiveReservations() { return optionalInfo(this, 0x1056, number); }
-  get pipeMaxPacketSize() { return optionalInfo(this, 0x1057, number); }
-  get preferredPlatformAtomicAlignment() { return optionalInfo(this, 0x1058, number); }
-  get preferredGlobalAtomicAlignment() { return optionalInfo(this, 0x1059, number); }
-  get preferredLocalAtomicAlignment() { return optionalInfo(this, 0x105a, number); }
-  get ilVersion() { return optionalInfo(this, 0x105b, nameSet); }
-  get maxNumSubGroups() { return optionalInfo(this, 0x105c, number); }
-  get subGroupIndependentForwardProgress() { return optionalInfo(this, 0x105d, flag); }
-  get numericVersion() { return optionalInfo(this, 0x105e, version); }
-  get extensionsWithVersion() { return optionalInfo(this, 0x1060, namedVersions); }
-  get ilsWithVersion() { return optionalInfo(this, 0x1061, namedVersions); }
-  get builtInKernelsWithVersion() { return optionalInfo(this, 0x1062, namedVersions); }
-  get atomicMemoryCapabilities() { return optionalInfo(this, 0x1063, atomics); }
-  get atomicFenceCapabilities() { return optionalInfo(this, 0x1064, atomics); }
-  get nonUniformWorkGroupSupport() { return optionalInfo(this, 0x1065, flag); }
-  get openclCAllVersions() { return optionalInfo(this, 0x1066, namedVersions); }
-  get preferredWorkGroupSizeMultiple() { return optionalInfo(this, 0x1067, number); }
-  get workGroupCollectiveFunctionsSupport() { return optionalInfo(this, 0x1068, flag); }
-  get genericAddressSpaceSupport() { return optionalInfo(this, 0x1069, flag); }
-  get openclCFeatures() { return optionalInfo(this, 0x106f, namedVersions); }
-  get deviceEnqueueCapabilities() { return optionalInfo(this, 0x1070, enqueueing); }
-  get pipeSupport() { return optionalInfo(this, 0x1071, flag); }
-  get latestConformanceVersionPassed() { return optionalInfo(this, 0x1072, text); }
+  get type() { return info(this, C.CL_DEVICE_TYPE, deviceType); }
+  get vendorId() { return info(this, C.CL_DEVICE_VENDOR_ID, number); }
+  get maxComputeUnits() { return info(this, C.CL_DEVICE_MAX_COMPUTE_UNITS, number); }
+  get maxWorkItemDimensions() { return info(this, C.CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, number); }
+  get maxWorkGroupSize() { return info(this, C.CL_DEVICE_MAX_WORK_GROUP_SIZE, number); }
+  get maxWorkItemSizes() { return info(this, C.CL_DEVICE_MAX_WORK_ITEM_SIZES, sizes); }
+  get preferredVectorWidthChar() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR, number); }
+  get preferredVectorWidthShort() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT, number); }
+  get preferredVectorWidthInt() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT, number); }
+  get preferredVectorWidthLong() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, number); }
+  get preferredVectorWidthFloat() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT, number); }
+  get preferredVectorWidthDouble() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE, number); }
+  get maxClockFrequency() { return info(this, C.CL_DEVICE_MAX_CLOCK_FREQUENCY, number); }
+  get addressBits() { return info(this, C.CL_DEVICE_ADDRESS_BITS, number); }
+  get maxReadImageArgs() { return info(this, C.CL_DEVICE_MAX_READ_IMAGE_ARGS, number); }
+  get maxWriteImageArgs() { return info(this, C.CL_DEVICE_MAX_WRITE_IMAGE_ARGS, number); }
+  get maxMemAllocSize() { return info(this, C.CL_DEVICE_MAX_MEM_ALLOC_SIZE, number); }
+  get image2dMaxWidth() { return info(this, C.CL_DEVICE_IMAGE2D_MAX_WIDTH, number); }
+  get image2dMaxHeight() { return info(this, C.CL_DEVICE_IMAGE2D_MAX_HEIGHT, number); }
+  get image3dMaxWidth() { return info(this, C.CL_DEVICE_IMAGE3D_MAX_WIDTH, number); }
+  get image3dMaxHeight() { return info(this, C.CL_DEVICE_IMAGE3D_MAX_HEIGHT, number); }
+  get image3dMaxDepth() { return info(this, C.CL_DEVICE_IMAGE3D_MAX_DEPTH, number); }
+  get imageSupport() { return info(this, C.CL_DEVICE_IMAGE_SUPPORT, flag); }
+  get maxParameterSize() { return info(this, C.CL_DEVICE_MAX_PARAMETER_SIZE, number); }
+  get maxSamplers() { return info(this, C.CL_DEVICE_MAX_SAMPLERS, number); }
+  get memBaseAddrAlign() { return info(this, C.CL_DEVICE_MEM_BASE_ADDR_ALIGN, number); }
+  get minDataTypeAlignSize() { return info(this, C.CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE, number); }
+  get singleFpConfig() { return info(this, C.CL_DEVICE_SINGLE_FP_CONFIG, floatConfig); }
+  get globalMemCacheType() { return info(this, C.CL_DEVICE_GLOBAL_MEM_CACHE_TYPE, cacheType); }
+  get globalMemCachelineSize() { return info(this, C.CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, number); }
+  get globalMemCacheSize() { return info(this, C.CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, number); }
+  get globalMemSize() { return info(this, C.CL_DEVICE_GLOBAL_MEM_SIZE, number); }
+  get maxConstantBufferSize() { return info(this, C.CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, number); }
+  get maxConstantArgs() { return info(this, C.CL_DEVICE_MAX_CONSTANT_ARGS, number); }
+  get localMemType() { return info(this, C.CL_DEVICE_LOCAL_MEM_TYPE, localMemType); }
+  get localMemSize() { return info(this, C.CL_DEVICE_LOCAL_MEM_SIZE, number); }
+  get errorCorrectionSupport() { return info(this, C.CL_DEVICE_ERROR_CORRECTION_SUPPORT, flag); }
+  get profilingTimerResolution() { return info(this, C.CL_DEVICE_PROFILING_TIMER_RESOLUTION, number); }
+  get endianLittle() { return info(this, C.CL_DEVICE_ENDIAN_LITTLE, flag); }
+  get available() { return info(this, C.CL_DEVICE_AVAILABLE, flag); }
+  get compilerAvailable() { return info(this, C.CL_DEVICE_COMPILER_AVAILABLE, flag); }
+  get executionCapabilities() { return info(this, C.CL_DEVICE_EXECUTION_CAPABILITIES, execution); }
+  get queueProperties() { return info(this, C.CL_DEVICE_QUEUE_PROPERTIES, queueProperties); }
+  get queueOnHostProperties() { return optionalInfo(this, C.CL_DEVICE_QUEUE_PROPERTIES, queueProperties); }
+  get name() { return info(this, C.CL_DEVICE_NAME, text); }
+  get vendor() { return info(this, C.CL_DEVICE_VENDOR, text); }
+  get driverVersion() { return info(this, C.CL_DRIVER_VERSION, text); }
+  get profile() { return info(this, C.CL_DEVICE_PROFILE, text); }
+  get version() { return info(this, C.CL_DEVICE_VERSION, text); }
+  get extensions() { return info(this, C.CL_DEVICE_EXTENSIONS, nameSet); }
+  get doubleFpConfig() { return optionalInfo(this, C.CL_DEVICE_DOUBLE_FP_CONFIG, floatConfig); }
+  get halfFpConfig() { return optionalInfo(this, C.CL_DEVICE_HALF_FP_CONFIG, floatConfig); }
+  get preferredVectorWidthHalf() { return info(this, C.CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF, number); }
+  get hostUnifiedMemory() { return optionalInfo(this, C.CL_DEVICE_HOST_UNIFIED_MEMORY, flag); }
+  get nativeVectorWidthChar() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR, number); }
+  get nativeVectorWidthShort() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT, number); }
+  get nativeVectorWidthInt() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_INT, number); }
+  get nativeVectorWidthLong() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG, number); }
+  get nativeVectorWidthFloat() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, number); }
+  get nativeVectorWidthDouble() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, number); }
+  get nativeVectorWidthHalf() { return info(this, C.CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, number); }
+  get openclCVersion() { return info(this, C.CL_DEVICE_OPENCL_C_VERSION, text); }
+  get linkerAvailable() { return optionalInfo(this, C.CL_DEVICE_LINKER_AVAILABLE, flag); }
+  get builtInKernels() { return optionalInfo(this, C.CL_DEVICE_BUILT_IN_KERNELS, nameSet); }
+  get imageMaxBufferSize() { return optionalInfo(this, C.CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, number); }
+  get imageMaxArraySize() { return optionalInfo(this, C.CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, number); }
+  get partitionMaxSubDevices() { return optionalInfo(this, C.CL_DEVICE_PARTITION_MAX_SUB_DEVICES, number); }
+  get partitionProperties() { return optionalInfo(this, C.CL_DEVICE_PARTITION_PROPERTIES, schemes); }
+  get partitionAffinityDomain() { return optionalInfo(this, C.CL_DEVICE_PARTITION_AFFINITY_DOMAIN, domains); }
+  get partitionType() { return optionalInfo(this, C.CL_DEVICE_PARTITION_TYPE, partitionType); }
+  get preferredInteropUserSync() { return optionalInfo(this, C.CL_DEVICE_PREFERRED_INTEROP_USER_SYNC, flag); }
+  get printfBufferSize() { return optionalInfo(this, C.CL_DEVICE_PRINTF_BUFFER_SIZE, number); }
+  get imagePitchAlignment() { return optionalInfo(this, C.CL_DEVICE_IMAGE_PITCH_ALIGNMENT, number); }
+  get imageBaseAddressAlignment() { return optionalInfo(this, C.CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, number); }
+  get maxReadWriteImageArgs() { return optionalInfo(this, C.CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS, number); }
+  get maxGlobalVariableSize() { return optionalInfo(this, C.CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, number); }
+  get queueOnDeviceProperties() { return optionalInfo(this, C.CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, queueProperties); }
+  get queueOnDevicePreferredSize() { return optionalInfo(this, C.CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE, number); }
+  get queueOnDeviceMaxSize() { return optionalInfo(this, C.CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, number); }
+  get maxOnDeviceQueues() { return optionalInfo(this, C.CL_DEVICE_MAX_ON_DEVICE_QUEUES, number); }
+  get maxOnDeviceEvents() { return optionalInfo(this, C.CL_DEVICE_MAX_ON_DEVICE_EVENTS, number); }
+  get svmCapabilities() { return optionalInfo(this, C.CL_DEVICE_SVM_CAPABILITIES, svm); }
+  get globalVariablePreferredTotalSize() { return optionalInfo(this, C.CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE, number); }
+  get maxPipeArgs() { return optionalInfo(this, C.CL_DEVICE_MAX_PIPE_ARGS, number); }
+  get pipeMaxActiveReservations() { return optionalInfo(this, C.CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS, number); }
+  get pipeMaxPacketSize() { return optionalInfo(this, C.CL_DEVICE_PIPE_MAX_PACKET_SIZE, number); }
+  get preferredPlatformAtomicAlignment() { return optionalInfo(this, C.CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, number); }
+  get preferredGlobalAtomicAlignment() { return optionalInfo(this, C.CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, number); }
+  get preferredLocalAtomicAlignment() { return optionalInfo(this, C.CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, number); }
+  get ilVersion() { return optionalInfo(this, C.CL_DEVICE_IL_VERSION, nameSet); }
+  get maxNumSubGroups() { return optionalInfo(this, C.CL_DEVICE_MAX_NUM_SUB_GROUPS, number); }
+  get subGroupIndependentForwardProgress() { return optionalInfo(this, C.CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, flag); }
+  get numericVersion() { return optionalInfo(this, C.CL_DEVICE_NUMERIC_VERSION, version); }
+  get extensionsWithVersion() { return optionalInfo(this, C.CL_DEVICE_EXTENSIONS_WITH_VERSION, namedVersions); }
+  get ilsWithVersion() { return optionalInfo(this, C.CL_DEVICE_ILS_WITH_VERSION, namedVersions); }
+  get builtInKernelsWithVersion() { return optionalInfo(this, C.CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION, namedVersions); }
+  get atomicMemoryCapabilities() { return optionalInfo(this, C.CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, atomics); }
+  get atomicFenceCapabilities() { return optionalInfo(this, C.CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, atomics); }
+  get nonUniformWorkGroupSupport() { return optionalInfo(this, C.CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT, flag); }
+  get openclCAllVersions() { return optionalInfo(this, C.CL_DEVICE_OPENCL_C_ALL_VERSIONS, namedVersions); }
+  get preferredWorkGroupSizeMultiple() { return optionalInfo(this, C.CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, number); }
+  get workGroupCollectiveFunctionsSupport() { return optionalInfo(this, C.CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, flag); }
+  get genericAddressSpaceSupport() { return optionalInfo(this, C.CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, flag); }
+  get openclCFeatures() { return optionalInfo(this, C.CL_DEVICE_OPENCL_C_FEATURES, namedVersions); }
+  get deviceEnqueueCapabilities() { return optionalInfo(this, C.CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, enqueueing); }
+  get pipeSupport() { return optionalInfo(this, C.CL_DEVICE_PIPE_SUPPORT, flag); }
+  get latestConformanceVersionPassed() { return optionalInfo(this, C.CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, text); }
 }

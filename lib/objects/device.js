@@ -12,6 +12,8 @@ import { AFFINITY_DOMAINS, DeviceInfo, PARTITION_SCHEMES } from './device-info.j
  */
 
 export class DeviceState extends State {
+  static shown = ['name', 'type', 'version', 'driverVersion'];
+
   /** @type {BuildDevice | undefined} */
   forBuilds = undefined;
 
@@ -20,10 +22,6 @@ export class DeviceState extends State {
     super('Device', handle);
     this.platform = platform;
     this.parent = parent;
-  }
-
-  shown() {
-    return ['name', 'type', 'version', 'driverVersion'];
   }
 
   // A root device is shared by everything in the process. A sub-device is freed when it is

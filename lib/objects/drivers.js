@@ -1,14 +1,14 @@
 // Loads the drivers on first use, and chooses among their devices.
-import { Device, DeviceState } from './device.js';
-import { Platform, PlatformState } from './platform.js';
 import { checkText } from '../backend/checks.js';
 import { CLError } from '../backend/errors.js';
-import { onExit } from '../backend/exit.js';
+import { watchExit } from '../backend/exit.js';
 import { native } from '../backend/native.js';
 import { redirectDriverCaches } from '../backend/scratch.js';
 import { cacheDir, fixSettings } from '../backend/settings.js';
 import { finishOf } from '../backend/tasks.js';
 import { VENDORS } from '../vendors/index.js';
+import { Device, DeviceState } from './device.js';
+import { Platform, PlatformState } from './platform.js';
 
 /** @typedef {'gpu' | 'cpu' | 'accelerator' | 'custom' | (string & {})} DeviceFilter */
 
@@ -28,7 +28,7 @@ export function prepareDrivers(keepsDriverWork = false) {
   if (library === undefined) {
     fixSettings();
     redirectDriverCaches(keepsDriverWork || cacheDir() !== null, VENDORS);
-    process.on('exit', onExit);
+    watchExit();
     library = process.env.NODE_OPENCL_LIBRARY ?? '';
   }
   return library;

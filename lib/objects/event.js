@@ -1,8 +1,10 @@
 import { checkSize } from '../backend/checks.js';
-import { CLError, driverError, Status } from '../backend/errors.js';
+import * as C from '../backend/constants.js';
+import { CLError, driverError } from '../backend/errors.js';
 import { native } from '../backend/native.js';
 import { Resource, stateOf } from '../backend/resource.js';
-import { ignore, Task, watch } from '../backend/tasks.js';
+import { ignore, pollSoon } from '../backend/tasks.js';
+import { EventState } from '../state/event.js';
 
 /**
  * @import { Context } from './context.js'
@@ -11,102 +13,57 @@ import { ignore, Task, watch } from '../backend/tasks.js';
  * @typedef {{ queued: bigint, submit: bigint, start: bigint, end: bigint }} Times
  * @typedef {Times & { duration: number }} Profile The device's clock and the run time, in
  *   nanoseconds.
- * @typedef {'run' | 'read' | 'write' | 'copy' | 'fill' | 'map' | 'unmap' | 'migrate' | 'marker' |
- *   'barrier' | 'acquire-gl' | 'release-gl' | 'user'} CommandType
+ * @typedef {keyof typeof import('../commands/enqueue.js').COMMAND_TYPES | 'user'} CommandType
  */
 /** @template T @typedef {Promise<T> & { event: Event }} Enqueued */
 
-/** A command, or a user event. */
-export class EventState extends Task {
-  /** @type {Times | undefined} */
-  times = undefined;
-  /**
-   * The failure that this one follows from, if it is not its own.
-   * @type {EventState | undefined}
-   */
-  origin = undefined;
-  /** The call and status of its own failure. All that waited for one hidden command share them. */
-  fault = '';
-  /** Commands that wait for it, until it ends. @type {EventState[] | undefined} */
-  waiters = undefined;
-
-  /**
-   * @param {number} handle
-   * @param {CommandType} type
-   * @param {Context} context
-   * @param {CommandQueue | null} queue
-   */
-  constructor(handle, type, context, queue) {
-    super(handle, queue ? 'Event' : 'UserEvent');
-    this.type = type;
-    this.context = context;
-    this.queue = queue;
-  }
-
-  shown() {
-    return ['commandType', 'status', 'profile'];
-  }
-
-  /** @param {EventState} waiter */
-  addWaiter(waiter) {
-    if (this.status === 'failed') this.promise.catch(ignore);
-    else if (this.status === 'pending') (this.waiters ??= []).push(waiter);
-  }
-
-  // The handle closes when the command ends, whatever becomes of the Event.
-  attach() {}
-
-  release() {
-    this.released = true;
-  }
-}
-
-/** A user event's state, which the package also uses on its own to hold a queue. */
-export class Gate extends EventState {
+class UserEventState extends EventState {
   static expected = 'UserEvent';
 
   /** @type {'complete' | 'failed' | undefined} */
   setTo = undefined;
 
-  /** @param {number} ownerHandle Of a context or a queue. @param {Context} context */
-  constructor(ownerHandle, context) {
-    super(native.createUserEvent(ownerHandle), 'user', context, null);
-  }
-
   /** @param {'complete' | 'failed'} status @param {unknown} [error] */
   set(status, error) {
-    if (this.setTo) return;
     this.setTo = status;
     this.error = error;
     unset.delete(this);
     native.setUserEvent(this.handle, status === 'complete');
-    watch();
+    pollSoon();
   }
 
   /** @param {string} what @param {unknown} [cause] */
   abandon(what, cause) {
     if (this.setTo) return;
-    this.set(
-      'failed',
-      new CLError(`The user event ${what}`, { code: 'OPENCL_USER_EVENT_FAILED', cause }),
-    );
+    const message = `The user event ${what}`;
+    this.set('failed', new CLError(message, { code: 'OPENCL_USER_EVENT_FAILED', cause }));
   }
 
-  addWaiter() {}
-
-  // Whoever set it knows.
-  isCarried() {
-    return true;
-  }
-
-  errorOf() {
-    return this.error;
+  /** @param {import('../backend/native.js').Outcome | undefined} outcome */
+  end(outcome) {
+    if (!outcome?.status) return super.end(undefined);
+    this.passOn(outcome, this);
+    this.settle('failed');
+    // Whoever set it knows.
+    this.promise.catch(ignore);
+    this.reject(this.error);
   }
 
   release() {
     super.release();
     this.abandon('was released before it was set');
   }
+}
+
+/**
+ * The promise that the caller gets.
+ * @param {EventState} command
+ * @returns {Enqueued<any>}
+ */
+export function withEvent(command) {
+  const promise = /** @type {Enqueued<any>} */ (command.promise);
+  promise.event = new Event(command);
+  return promise;
 }
 
 const TIME_QUERIES = /** @type {const} */ (['queued', 'submit', 'start', 'end']);
@@ -131,7 +88,7 @@ export class Event extends Resource {
 
   get status() {
     const state = stateOf(this, EventState);
-    return (state instanceof Gate && state.setTo) || state.status;
+    return (state instanceof UserEventState && state.setTo) || state.status;
   }
 
   /**
@@ -156,17 +113,25 @@ export class Event extends Resource {
    * @param {number} code
    */
   getInfo(code) {
-    const time = stateOf(this, EventState).times?.[TIME_QUERIES[checkSize(code, 'code') - 0x1280]];
+    const time = stateOf(this, EventState).times?.[
+      TIME_QUERIES[checkSize(code, 'code') - C.CL_PROFILING_COMMAND_QUEUED]
+    ];
     if (time !== undefined) return BigUint64Array.of(time).buffer;
-    if (code !== 0x11d3) throw driverError(Status.INVALID_VALUE, 'clGetEventInfo');
-    return Int32Array.of({ pending: 3, complete: 0, failed: Status.DEPENDENCY_FAILED }[this.status])
-      .buffer;
+    if (code !== C.CL_EVENT_COMMAND_EXECUTION_STATUS)
+      throw driverError(C.CL_INVALID_VALUE, 'clGetEventInfo');
+    return Int32Array.of(
+      {
+        pending: C.CL_QUEUED,
+        complete: C.CL_COMPLETE,
+        failed: C.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+      }[this.status],
+    ).buffer;
   }
 }
 
-/** @type {Set<Gate>} */
+/** @type {Set<UserEventState>} */
 const unset = new Set();
-/** @type {FinalizationRegistry<Gate> | undefined} */
+/** @type {FinalizationRegistry<UserEventState> | undefined} */
 let collected;
 
 /** An event that commands can wait for, and that the program sets. */
@@ -184,25 +149,27 @@ export class UserEvent extends Event {
   }
 
   #unset() {
-    const gate = stateOf(this, Gate);
-    if (gate.setTo) throw new TypeError(`The UserEvent is already ${gate.setTo}`);
+    const state = stateOf(this, UserEventState);
+    if (state.setTo) throw new TypeError(`The UserEvent is already ${state.setTo}`);
     collected?.unregister(this);
-    return gate;
+    return state;
   }
 }
 
 /** @param {Context} context @param {number} contextHandle */
 export function createUserEvent(context, contextHandle) {
   if (!collected) {
-    collected = new FinalizationRegistry((gate) => gate.abandon('was collected before it was set'));
+    collected = new FinalizationRegistry((state) =>
+      state.abandon('was collected before it was set'),
+    );
     process.on('beforeExit', () => {
-      for (const gate of unset)
-        gate.abandon('was never set, and nothing is left that could set it');
+      for (const state of unset)
+        state.abandon('was never set, and nothing is left that could set it');
     });
   }
-  const gate = new Gate(contextHandle, context);
-  const event = new UserEvent(gate);
-  unset.add(gate);
-  collected.register(event, gate, event);
+  const state = new UserEventState(native.createUserEvent(contextHandle), 'user', context, null);
+  const event = new UserEvent(state);
+  unset.add(state);
+  collected.register(event, state, event);
   return event;
 }

@@ -1,9 +1,11 @@
 // Sharing with an OpenGL context that the caller made.
 import { checkChoice, checkOptions, checkSize } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { number, queryBytes } from '../backend/info.js';
 import { halves, native, words } from '../backend/native.js';
-import { Buffer, BufferState } from './buffer.js';
-import { Image, ImageState } from './image.js';
+import { BufferState } from '../state/memory.js';
+import { Buffer } from './buffer.js';
+import { Image, imageStateOf } from './image.js';
 import { checkAccess, checkUint64 } from './memory.js';
 
 /**
@@ -14,11 +16,11 @@ import { checkAccess, checkUint64 } from './memory.js';
  */
 
 const PROPERTIES = {
-  context: 0x2008,
-  eglDisplay: 0x2009,
-  glxDisplay: 0x200a,
-  wglDeviceContext: 0x200b,
-  cglShareGroup: 0x200c,
+  context: C.CL_GL_CONTEXT_KHR,
+  eglDisplay: C.CL_EGL_DISPLAY_KHR,
+  glxDisplay: C.CL_GLX_DISPLAY_KHR,
+  wglDeviceContext: C.CL_WGL_HDC_KHR,
+  cglShareGroup: C.CL_CGL_SHAREGROUP_KHR,
 };
 
 // prettier-ignore
@@ -29,8 +31,11 @@ const TARGETS = {
   'cube-negative-y': 0x8518, 'cube-positive-z': 0x8519, 'cube-negative-z': 0x851a,
 };
 
-// As in src/objects/gl.c.
-const SOURCES = { buffer: 0, texture: 1, renderbuffer: 2 };
+const SOURCES = {
+  buffer: C.GL_SOURCE_BUFFER,
+  texture: C.GL_SOURCE_TEXTURE,
+  renderbuffer: C.GL_SOURCE_RENDERBUFFER,
+};
 
 /**
  * The words of `createContext`'s `gl` option.
@@ -70,8 +75,8 @@ export function createFromGL(context, contextHandle, type, id, options) {
   );
   const state =
     type === 'buffer'
-      ? new BufferState('Buffer', handle, context, number(queryBytes(handle, 0x1102)))
-      : new ImageState(handle, context);
+      ? new BufferState('Buffer', handle, context, number(queryBytes(handle, C.CL_MEM_SIZE)))
+      : imageStateOf(handle, context);
   state.allow(rights).glObject = Object.freeze({ type, id });
   return type === 'buffer' ? new Buffer(state) : new Image(state);
 }

@@ -1,19 +1,8 @@
 // Typed arrays over memory that the addon owns, which the driver can therefore use in place.
-import { builtin } from '../backend/builtins.js';
-import { checkSize, rangeError } from '../backend/checks.js';
+import { checkSize } from '../backend/checks.js';
 import { arrayOver, checkArrayType } from '../backend/element-types.js';
 import { native, words } from '../backend/native.js';
-
-/** @type {WeakMap<ArrayBufferLike, { handle: number, context: object }>} */
-const hostArrays = new WeakMap();
-
-/** @param {number} byteLength */
-export function checkViewable(byteLength) {
-  const { MAX_LENGTH } = builtin('node:buffer').constants;
-  if (byteLength > MAX_LENGTH) {
-    throw rangeError(`at most this Node's limit of ${MAX_LENGTH} bytes`, 'one array', byteLength);
-  }
-}
+import { checkViewable, createSharedArray } from '../state/shared-arrays.js';
 
 /**
  * @param {object} context
@@ -27,23 +16,10 @@ export function createHostArray(context, contextHandle, wanted, length) {
   checkViewable(byteLength);
   if (byteLength === 0) return new type(0);
   const handle = native.createHostArray(words(contextHandle, byteLength));
-  const buffer = native.view(handle);
-  if (!buffer) {
-    // Electron refuses external buffers. An ordinary array gives the same results.
+  try {
+    // An ordinary array gives the same results.
+    return arrayOver(type, createSharedArray(handle, context, true) ?? new ArrayBuffer(byteLength));
+  } finally {
     native.release(handle);
-    return arrayOver(type, new ArrayBuffer(byteLength));
   }
-  native.adopt(handle, buffer);
-  hostArrays.set(buffer, { handle, context });
-  return arrayOver(type, buffer);
-}
-
-/**
- * 0 unless the bytes are in one of the context's host arrays.
- * @param {Uint8Array} bytes
- * @param {object} context
- */
-export function hostArrayHandle(bytes, context) {
-  const known = hostArrays.get(bytes.buffer);
-  return known?.context === context ? known.handle : 0;
 }

@@ -1,11 +1,12 @@
 import { checkBytes, checkChoice, checkOptions, checkSize } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { arrayTypeOf, checkArrayType, scalarOf } from '../backend/element-types.js';
-import { CLError, driverError, Status } from '../backend/errors.js';
+import { CLError, driverError } from '../backend/errors.js';
 import { nameOf, number, queryBytes } from '../backend/info.js';
 import { native, NO_BYTES, words } from '../backend/native.js';
 import { info, optionalInfo, stateOf } from '../backend/resource.js';
-import { BufferState } from './buffer.js';
-import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
+import { BufferState, ImageState } from '../state/memory.js';
+import { checkAccess, Memory, propertyWords } from './memory.js';
 
 /**
  * @import { Bytes } from '../backend/checks.js'
@@ -35,34 +36,34 @@ import { checkAccess, Memory, MemoryState, propertyWords } from './memory.js';
 
 // prettier-ignore
 const ORDERS = {
-  r: 0x10b0, a: 0x10b1, rg: 0x10b2, ra: 0x10b3, rgb: 0x10b4, rgba: 0x10b5, bgra: 0x10b6,
-  argb: 0x10b7, intensity: 0x10b8, luminance: 0x10b9, rx: 0x10ba, rgx: 0x10bb, rgbx: 0x10bc,
-  depth: 0x10bd, srgb: 0x10bf, srgbx: 0x10c0, srgba: 0x10c1, sbgra: 0x10c2, abgr: 0x10c3,
+  r: C.CL_R, a: C.CL_A, rg: C.CL_RG, ra: C.CL_RA, rgb: C.CL_RGB, rgba: C.CL_RGBA, bgra: C.CL_BGRA,
+  argb: C.CL_ARGB, intensity: C.CL_INTENSITY, luminance: C.CL_LUMINANCE, rx: C.CL_Rx, rgx: C.CL_RGx, rgbx: C.CL_RGBx,
+  depth: C.CL_DEPTH, srgb: C.CL_sRGB, srgbx: C.CL_sRGBx, srgba: C.CL_sRGBA, sbgra: C.CL_sBGRA, abgr: C.CL_ABGR,
 };
 
 /** The code of each channel type, and the array that reads give. */
 const CHANNEL_TYPES = /** @type {const} */ ({
-  'snorm-int8': [0x10d0, Int8Array],
-  'snorm-int16': [0x10d1, Int16Array],
-  'unorm-int8': [0x10d2, Uint8Array],
-  'unorm-int16': [0x10d3, Uint16Array],
-  'unorm-short-565': [0x10d4, Uint16Array],
-  'unorm-short-555': [0x10d5, Uint16Array],
-  'unorm-int-101010': [0x10d6, Uint32Array],
-  'signed-int8': [0x10d7, Int8Array],
-  'signed-int16': [0x10d8, Int16Array],
-  'signed-int32': [0x10d9, Int32Array],
-  'unsigned-int8': [0x10da, Uint8Array],
-  'unsigned-int16': [0x10db, Uint16Array],
-  'unsigned-int32': [0x10dc, Uint32Array],
-  'half-float': [0x10dd, Uint16Array],
-  float: [0x10de, Float32Array],
-  'unorm-int-101010-2': [0x10e0, Uint32Array],
+  'snorm-int8': [C.CL_SNORM_INT8, Int8Array],
+  'snorm-int16': [C.CL_SNORM_INT16, Int16Array],
+  'unorm-int8': [C.CL_UNORM_INT8, Uint8Array],
+  'unorm-int16': [C.CL_UNORM_INT16, Uint16Array],
+  'unorm-short-565': [C.CL_UNORM_SHORT_565, Uint16Array],
+  'unorm-short-555': [C.CL_UNORM_SHORT_555, Uint16Array],
+  'unorm-int-101010': [C.CL_UNORM_INT_101010, Uint32Array],
+  'signed-int8': [C.CL_SIGNED_INT8, Int8Array],
+  'signed-int16': [C.CL_SIGNED_INT16, Int16Array],
+  'signed-int32': [C.CL_SIGNED_INT32, Int32Array],
+  'unsigned-int8': [C.CL_UNSIGNED_INT8, Uint8Array],
+  'unsigned-int16': [C.CL_UNSIGNED_INT16, Uint16Array],
+  'unsigned-int32': [C.CL_UNSIGNED_INT32, Uint32Array],
+  'half-float': [C.CL_HALF_FLOAT, Uint16Array],
+  float: [C.CL_FLOAT, Float32Array],
+  'unorm-int-101010-2': [C.CL_UNORM_INT_101010_2, Uint32Array],
 });
 
 // prettier-ignore
 const SHAPES = {
-  '2d': 0x10f1, '3d': 0x10f2, '2d-array': 0x10f3, '1d': 0x10f4, '1d-array': 0x10f5, '1d-buffer': 0x10f6,
+  '2d': C.CL_MEM_OBJECT_IMAGE2D, '3d': C.CL_MEM_OBJECT_IMAGE3D, '2d-array': C.CL_MEM_OBJECT_IMAGE2D_ARRAY, '1d': C.CL_MEM_OBJECT_IMAGE1D, '1d-array': C.CL_MEM_OBJECT_IMAGE1D_ARRAY, '1d-buffer': C.CL_MEM_OBJECT_IMAGE1D_BUFFER,
 };
 
 /** @template {ChannelType} C @typedef {(typeof CHANNEL_TYPES)[C][1]['prototype']} Pixels */
@@ -92,28 +93,14 @@ const decodeFormat = (order, type) => ({
   ),
 });
 
-export class ImageState extends MemoryState {
-  static expected = 'Image';
-
-  /** @type {Buffer<any> | null} */
-  buffer = null;
-
-  /** @param {number} handle @param {Context} context */
-  constructor(handle, context) {
-    const { type, extent, pixelSize } = native.imageShape(handle);
-    const [order, channelType] = new Uint32Array(queryBytes(handle, 0x1110));
-    const format = decodeFormat(order, channelType);
-    const arrayType = checkArrayType(CHANNEL_TYPES[format.type]?.[1] ?? Uint8Array, 'type');
-    super('Image', handle, context, extent[0] * extent[1] * extent[2] * pixelSize, arrayType);
-    this.shape = /** @type {ImageShape} */ (nameOf(SHAPES, type));
-    this.extent = extent;
-    this.pixelSize = pixelSize;
-    this.format = format;
-  }
-
-  shown() {
-    return ['shape', 'width', 'height', 'depth', 'layers', 'order', 'type'];
-  }
+/** @param {number} handle @param {Context} context */
+export function imageStateOf(handle, context) {
+  const { type, extent, pixelSize } = native.imageShape(handle);
+  const [order, channelType] = new Uint32Array(queryBytes(handle, C.CL_IMAGE_FORMAT));
+  const format = decodeFormat(order, channelType);
+  const arrayType = checkArrayType(CHANNEL_TYPES[format.type]?.[1] ?? Uint8Array, 'type');
+  const shape = /** @type {ImageShape} */ (nameOf(SHAPES, type));
+  return new ImageState(handle, context, arrayType, { shape, extent, pixelSize, format });
 }
 
 /** @param {unknown} image @param {Partial<Record<ImageShape, number>>} axes */
@@ -137,12 +124,12 @@ export class Image extends Memory {
   get buffer() { return stateOf(this, ImageState).buffer; }
   /** The bytes in a pixel. */
   get elementSize() { return stateOf(this, ImageState).pixelSize; }
-  get rowPitch() { return info(this, 0x1112, number); }
-  get slicePitch() { return info(this, 0x1113, number); }
-  get numMipLevels() { return optionalInfo(this, 0x1119, number); }
-  get numSamples() { return optionalInfo(this, 0x111a, number); }
-  get glTextureTarget() { return optionalInfo(this, 0x2004, number); }
-  get glMipmapLevel() { return optionalInfo(this, 0x2005, number); }
+  get rowPitch() { return info(this, C.CL_IMAGE_ROW_PITCH, number); }
+  get slicePitch() { return info(this, C.CL_IMAGE_SLICE_PITCH, number); }
+  get numMipLevels() { return optionalInfo(this, C.CL_IMAGE_NUM_MIP_LEVELS, number); }
+  get numSamples() { return optionalInfo(this, C.CL_IMAGE_NUM_SAMPLES, number); }
+  get glTextureTarget() { return optionalInfo(this, C.CL_GL_TEXTURE_TARGET, number); }
+  get glMipmapLevel() { return optionalInfo(this, C.CL_GL_MIPMAP_LEVEL, number); }
 }
 
 /**
@@ -221,11 +208,10 @@ export function createImage(context, contextHandle, options) {
       data === undefined ? NO_BYTES : checkBytes(data, 'data'),
     );
     return new Image(
-      Object.assign(new ImageState(handle, context).allow(rights), { buffer: buffer ?? null }),
+      Object.assign(imageStateOf(handle, context).allow(rights), { buffer: buffer ?? null }),
     );
   } catch (error) {
-    if (!(error instanceof CLError) || error.errno !== Status.IMAGE_FORMAT_NOT_SUPPORTED)
-      throw error;
+    if (!(error instanceof CLError) || error.errno !== C.CL_IMAGE_FORMAT_NOT_SUPPORTED) throw error;
     const supported = listFormats(imageFormats(contextHandle, { shape, access: rights.access }));
     throw driverError(error.errno, 'clCreateImage', {
       detail: `there are no ${shape} images of order '${order}' and type '${type}'. Supported:${supported}`,

@@ -1,56 +1,24 @@
 import { checkOptions, checkSize, checkSizes } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { ifKnown, number, queryBytes, sizes } from '../backend/info.js';
-import { Resource, State, stateOf } from '../backend/resource.js';
 import { native } from '../backend/native.js';
+import { Resource, stateOf } from '../backend/resource.js';
+import { KernelState } from '../state/kernel.js';
 import { deviceHandle, DeviceState, rootOf } from './device.js';
 
 /**
- * @import { Parameter } from '../compile/signatures.js'
- * @import { Binder } from '../commands/arguments.js'
  * @import { Sizes } from '../commands/places.js'
  * @import { Context } from './context.js'
  * @import { Device } from './device.js'
  * @import { Program } from './program.js'
  */
 
-export class KernelState extends State {
-  /** @type {Binder[] | undefined} */
-  binders = undefined;
-  /**
-   * Tells the cache when a launch has asked for code of its own.
-   * @type {import('../compile/native-build.js').Result['afterLaunch']}
-   */
-  afterLaunch = undefined;
-
-  /**
-   * @param {number} handle
-   * @param {Program} program
-   * @param {string} name
-   * @param {{ parameterCount: number, parameters: readonly Parameter[] | null, attributes?: string
-   *   }} description
-   */
-  constructor(handle, program, name, { parameterCount, parameters, attributes }) {
-    super('Kernel', handle);
-    this.program = program;
-    this.context = program.context;
-    this.devices = program.devices;
-    this.name = name;
-    this.parameters = parameters;
-    this.attributes = attributes;
-    this.parameterCount = parameterCount;
-  }
-
-  shown() {
-    return ['name', 'parameters'];
-  }
-
-  /** @param {Device | undefined} device The program's first, unless given. */
-  deviceHandle(device) {
-    return device === undefined
-      ? deviceHandle(this.devices[0])
-      : stateOf(device, DeviceState, 'device').handle;
-  }
-}
+/**
+ * @param {KernelState} kernel
+ * @param {Device | undefined} device The program's first, unless given.
+ */
+const handleFor = ({ devices }, device) =>
+  device === undefined ? deviceHandle(devices[0]) : stateOf(device, DeviceState, 'device').handle;
 
 /** One function of a program. It holds no arguments, so any number of requests can share it. */
 export class Kernel extends Resource {
@@ -89,7 +57,7 @@ export class Kernel extends Resource {
     if (device === undefined) return super.getInfo(code);
     const state = stateOf(this, KernelState);
     return queryBytes(state.handle, checkSize(code, 'code', 0, 0xffffffff), {
-      device: state.deviceHandle(device),
+      device: handleFor(state, device),
     });
   }
 
@@ -97,18 +65,18 @@ export class Kernel extends Resource {
   workGroupInfo(device) {
     const state = stateOf(this, KernelState);
     /** @param {number} code */
-    const ask = (code) => queryBytes(state.handle, code, { device: state.deviceHandle(device) });
+    const ask = (code) => queryBytes(state.handle, code, { device: handleFor(state, device) });
     return {
-      workGroupSize: number(ask(0x11b0)),
-      compileWorkGroupSize: sizes(ask(0x11b1)),
-      localMemSize: number(ask(0x11b2)),
+      workGroupSize: number(ask(C.CL_KERNEL_WORK_GROUP_SIZE)),
+      compileWorkGroupSize: sizes(ask(C.CL_KERNEL_COMPILE_WORK_GROUP_SIZE)),
+      localMemSize: number(ask(C.CL_KERNEL_LOCAL_MEM_SIZE)),
       // For a binary, PoCL 7.1 answers 0.
       preferredWorkGroupSizeMultiple:
-        number(ask(0x11b3)) ||
+        number(ask(C.CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)) ||
         (rootOf(device ?? state.devices[0]).preferredWorkGroupSizeMultiple ?? 1),
-      privateMemSize: number(ask(0x11b4)),
+      privateMemSize: number(ask(C.CL_KERNEL_PRIVATE_MEM_SIZE)),
       /** Only built-in kernels and custom devices have one. */
-      globalWorkSize: ifKnown(() => sizes(ask(0x11b5))),
+      globalWorkSize: ifKnown(() => sizes(ask(C.CL_KERNEL_GLOBAL_WORK_SIZE))),
     };
   }
 
@@ -124,7 +92,7 @@ export class Kernel extends Resource {
       'subGroupCount',
     ]);
     const state = stateOf(this, KernelState);
-    const about = state.deviceHandle(device);
+    const about = handleFor(state, device);
     native.require(about, 'clGetKernelSubGroupInfo');
     /** @param {number} code @param {number[]} [input] @param {number} [size] */
     const ask = (code, input, size = 8) =>
@@ -133,11 +101,11 @@ export class Kernel extends Resource {
     const count =
       subGroupCount === undefined ? undefined : [checkSize(subGroupCount, 'subGroupCount', 1)];
     return {
-      maxNumSubGroups: number(ask(0x11b9)),
-      compileNumSubGroups: number(ask(0x11ba)),
-      maxSubGroupSize: group && number(ask(0x2033, group)),
-      subGroupCount: group && number(ask(0x2034, group)),
-      localSize: count && sizes(ask(0x11b8, count, 24)),
+      maxNumSubGroups: number(ask(C.CL_KERNEL_MAX_NUM_SUB_GROUPS)),
+      compileNumSubGroups: number(ask(C.CL_KERNEL_COMPILE_NUM_SUB_GROUPS)),
+      maxSubGroupSize: group && number(ask(C.CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, group)),
+      subGroupCount: group && number(ask(C.CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, group)),
+      localSize: count && sizes(ask(C.CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, count, 24)),
     };
   }
 }

@@ -1,11 +1,12 @@
 // What buffers, images and pipes share.
 import { checkChoice, checkFlag, isList, rangeError, typeError } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { bigints, number } from '../backend/info.js';
 import { halves } from '../backend/native.js';
-import { info, optionalInfo, Resource, State, stateOf } from '../backend/resource.js';
+import { info, optionalInfo, Resource, stateOf } from '../backend/resource.js';
+import { MemoryState } from '../state/memory.js';
 
 /**
- * @import { ArrayType } from '../backend/element-types.js'
  * @import { Context } from './context.js'
  *
  * @typedef {'read' | 'write' | 'readwrite'} Access
@@ -15,38 +16,17 @@ import { info, optionalInfo, Resource, State, stateOf } from '../backend/resourc
  * @typedef {{ type: 'buffer' | 'texture' | 'renderbuffer', id: number }} GLObject
  */
 
-export const ACCESS = { readwrite: 1, write: 2, read: 4 };
-const HOST_ACCESS = { readwrite: 0, write: 1 << 7, read: 1 << 8, none: 1 << 9 };
-const ALLOC_HOST_PTR = 1 << 4;
-
-export class MemoryState extends State {
-  static expected = 'Buffer, SVMBuffer or Image';
-
-  /** @type {Access} */
-  access = 'readwrite';
-  /** @type {Access | 'none'} */
-  hostAccess = 'readwrite';
-  /** @type {GLObject | null} */
-  glObject = null;
-
-  /**
-   * @param {string} kind @param {number} handle @param {Context} context
-   * @param {number} byteLength @param {ArrayType} [type]
-   */
-  constructor(kind, handle, context, byteLength, type) {
-    super(kind, handle);
-    this.context = context;
-    this.byteLength = byteLength;
-    this.type = type;
-  }
-
-  /** @param {Required<AccessOptions>} rights */
-  allow({ access, hostAccess }) {
-    this.access = access;
-    this.hostAccess = hostAccess;
-    return this;
-  }
-}
+const ACCESS = {
+  readwrite: C.CL_MEM_READ_WRITE,
+  write: C.CL_MEM_WRITE_ONLY,
+  read: C.CL_MEM_READ_ONLY,
+};
+const HOST_ACCESS = {
+  readwrite: 0,
+  write: C.CL_MEM_HOST_WRITE_ONLY,
+  read: C.CL_MEM_HOST_READ_ONLY,
+  none: C.CL_MEM_HOST_NO_ACCESS,
+};
 
 /**
  * Reads the options that become a `cl_mem_flags`.
@@ -59,7 +39,7 @@ export function checkAccess(options, inherited) {
   const flags =
     checkChoice(access, 'access', ACCESS) |
     checkChoice(hostAccess, 'hostAccess', HOST_ACCESS) |
-    (checkFlag(options.pinned, 'pinned') ? ALLOC_HOST_PTR : 0);
+    (checkFlag(options.pinned, 'pinned') ? C.CL_MEM_ALLOC_HOST_PTR : 0);
   return { access, hostAccess, flags };
 }
 
@@ -97,6 +77,6 @@ export class Memory extends Resource {
   get hostAccess() { return stateOf(this, MemoryState).hostAccess; }
   /** The GL object that it was created from. */
   get glObject() { return stateOf(this, MemoryState).glObject; }
-  get mapCount() { return info(this, 0x1104, number); }
-  get properties() { return optionalInfo(this, 0x110a, bigints); }
+  get mapCount() { return info(this, C.CL_MEM_MAP_COUNT, number); }
+  get properties() { return optionalInfo(this, C.CL_MEM_PROPERTIES, bigints); }
 }

@@ -1,27 +1,21 @@
 import { checkOptions, checkSize } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { number } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
 import { info } from '../backend/resource.js';
-import { Memory, MemoryState } from './memory.js';
+import { PipeState } from '../state/memory.js';
+import { Memory } from './memory.js';
 
 /**
  * @import { Context } from './context.js'
  * @typedef {{ packetSize: number, maxPackets: number }} PipeOptions
  */
 
-export class PipeState extends MemoryState {
-  static expected = 'Pipe';
-
-  shown() {
-    return ['packetSize', 'maxPackets'];
-  }
-}
-
 /** A queue of packets between kernels. */
 // prettier-ignore
 export class Pipe extends Memory {
-  get packetSize() { return info(this, 0x1120, number); }
-  get maxPackets() { return info(this, 0x1121, number); }
+  get packetSize() { return info(this, C.CL_PIPE_PACKET_SIZE, number); }
+  get maxPackets() { return info(this, C.CL_PIPE_MAX_PACKETS, number); }
 }
 
 /** @param {Context} context @param {number} contextHandle @param {PipeOptions} options */

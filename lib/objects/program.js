@@ -1,6 +1,3 @@
-import { combineLogs, exportBinaries } from '../compile/native-build.js';
-import { COMPILER_OPTIONS } from '../compile/request.js';
-import { describeKernel, describeKernels } from '../compile/signatures.js';
 import {
   checkOptions,
   checkPath,
@@ -9,12 +6,19 @@ import {
   listOf,
   rangeError,
 } from '../backend/checks.js';
-import { CLError, driverError, releasedError, Status, withCallerStack } from '../backend/errors.js';
+import * as C from '../backend/constants.js';
+import { CLError, driverError, releasedError, withCallerStack } from '../backend/errors.js';
 import { flag, ifKnown, number, oneOf, queryBytes } from '../backend/info.js';
-import { native, words } from '../backend/native.js';
+import { holding, native, words } from '../backend/native.js';
 import { Resource, State, stateOf } from '../backend/resource.js';
+import { checkSignal, untilAborted } from '../backend/signals.js';
+import { combineLogs, exportBinaries } from '../compile/native-build.js';
+import { COMPILER_OPTIONS } from '../compile/request.js';
+import { describeKernel, describeKernels } from '../compile/signatures.js';
+import { KernelState } from '../state/kernel.js';
+import { sourceNamesOf } from '../vendors/index.js';
 import { deviceHandle, DeviceState, forBuilds } from './device.js';
-import { Kernel, KernelState } from './kernel.js';
+import { Kernel } from './kernel.js';
 
 /**
  * @import { BuildOptions, CompileOptions, Input } from '../compile/inputs.js'
@@ -24,10 +28,17 @@ import { Kernel, KernelState } from './kernel.js';
  * @import { Device } from './device.js'
  */
 
-const BUILD_OPTIONS = [...COMPILER_OPTIONS, 'specialization'];
-const BINARY_TYPES = { none: 0, 'compiled-object': 1, library: 2, executable: 4 };
+const BUILD_OPTIONS = [...COMPILER_OPTIONS, 'specialization', 'signal'];
+const BINARY_TYPES = {
+  none: C.CL_PROGRAM_BINARY_TYPE_NONE,
+  'compiled-object': C.CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+  library: C.CL_PROGRAM_BINARY_TYPE_LIBRARY,
+  executable: C.CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+};
 
 class ProgramState extends State {
+  static shown = ['origin', 'buildStatus', 'kernelNames'];
+
   /** @type {'none' | 'success' | 'error'} */
   buildStatus = 'none';
   /** @type {string[]} */
@@ -57,10 +68,6 @@ class ProgramState extends State {
     this.input = input;
   }
 
-  shown() {
-    return ['origin', 'buildStatus', 'kernelNames'];
-  }
-
   /** @param {object} owner */
   attach(owner) {
     native.adopt(this.contextHandle, owner);
@@ -74,14 +81,13 @@ class ProgramState extends State {
 
   /**
    * Makes a finished build the program's. Kernels of an earlier one keep theirs.
-   * @param {Program} program
-   * @param {Result} result
+   * @param {Program} program @param {Result} result @param {AbortSignal | undefined} signal
    */
-  accept(program, result) {
+  accept(program, result, signal) {
     const { handle, logs } = result;
-    if (this.released) {
+    if (this.released || signal?.aborted) {
       native.release(handle);
-      throw releasedError('Program');
+      throw this.released ? releasedError('Program') : signal?.reason;
     }
     native.adopt(handle, program);
     native.release(this.handle);
@@ -96,7 +102,7 @@ class ProgramState extends State {
    */
   built(routine) {
     if (this.handle) return this.handle;
-    throw driverError(Status.INVALID_PROGRAM_EXECUTABLE, routine, {
+    throw driverError(C.CL_INVALID_PROGRAM_EXECUTABLE, routine, {
       detail: 'the program is not built. Build it first, with `await program.build()`',
     });
   }
@@ -119,16 +125,16 @@ function make(program, step, options, names) {
         `This program cannot be ${step === 'build' ? 'built; link it' : 'compiled: that takes source or IL'}`,
       );
     }
-    const context = native.duplicate(state.contextHandle);
+    const signal = checkSignal(given.signal);
+    /** @param {number} context */
+    const work = async (context) => state.accept(program, await run(context, given), signal);
     try {
-      return state.accept(program, await run(context, given));
+      return await untilAborted(signal, () => holding(state.contextHandle, work));
     } catch (error) {
       if (error instanceof CLError && error.log !== undefined && !state.handle) {
         Object.assign(state, { buildStatus: 'error', logs: state.devices.map(() => error.log) });
       }
       throw error;
-    } finally {
-      native.release(context);
     }
   });
 }
@@ -171,7 +177,8 @@ export class Program extends Resource {
   }
 
   get kernelNames() {
-    return [...stateOf(this, ProgramState).result.kernelNames];
+    const { result, devices } = stateOf(this, ProgramState);
+    return sourceNamesOf(forBuilds(devices[0]).vendor, result.kernelNames);
   }
 
   get buildStatus() {
@@ -196,21 +203,21 @@ export class Program extends Resource {
   get binaryType() {
     if (stateOf(this, ProgramState).result.kernelNames.length > 0) return 'executable';
     return (
-      builtInfo(this, 0x1184, oneOf(BINARY_TYPES), true) ??
+      builtInfo(this, C.CL_PROGRAM_BINARY_TYPE, oneOf(BINARY_TYPES), true) ??
       (this.buildStatus === 'success' ? 'executable' : 'none')
     );
   }
 
   get globalVariableTotalSize() {
-    return builtInfo(this, 0x1185, number, true);
+    return builtInfo(this, C.CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, number, true);
   }
 
   get scopeGlobalCtorsPresent() {
-    return builtInfo(this, 0x116a, flag, false);
+    return builtInfo(this, C.CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, flag, false);
   }
 
   get scopeGlobalDtorsPresent() {
-    return builtInfo(this, 0x116b, flag, false);
+    return builtInfo(this, C.CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, flag, false);
   }
 
   /**
@@ -245,24 +252,30 @@ export class Program extends Resource {
     const known = state.kernels.get(name);
     if (known && !known.released) return known;
 
-    const index = state.result.kernelNames.indexOf(checkText(name, 'name'));
+    const { kernelNames } = state.result;
+    const names = this.kernelNames;
+    const index = Math.max(names.indexOf(checkText(name, 'name')), kernelNames.indexOf(name));
     const program = state.built('clCreateKernel');
     if (index < 0) {
       const linked = this.binaryType === 'executable';
-      const names = state.result.kernelNames.join(', ') || 'none';
       throw driverError(
-        linked ? Status.INVALID_KERNEL_NAME : Status.INVALID_PROGRAM_EXECUTABLE,
+        linked ? C.CL_INVALID_KERNEL_NAME : C.CL_INVALID_PROGRAM_EXECUTABLE,
         'clCreateKernel',
         {
           detail: linked
-            ? `there is no kernel '${name}'. The program's kernels are: ${names}`
+            ? `there is no kernel '${name}'. The program's kernels are: ${names.join(', ') || 'none'}`
             : 'the program is compiled but not linked. Build or link it first',
         },
       );
     }
     const handle = native.createKernel(words(program, index));
     try {
-      const description = describeKernel(state.result, handle, name, state.signatures.get(name));
+      const description = describeKernel(
+        state.result,
+        handle,
+        kernelNames[index],
+        state.signatures.get(name),
+      );
       const kernelState = new KernelState(handle, this, name, description);
       kernelState.afterLaunch = state.result.afterLaunch;
       const kernel = new Kernel(kernelState);

@@ -1,19 +1,25 @@
-import { copy, fill, handOver } from '../commands/device-memory.js';
-import { checkWaits, enqueueMarker, QueueState } from '../commands/enqueue.js';
-import { run } from '../commands/launch.js';
-import { map } from '../commands/map.js';
-import { read, write } from '../commands/transfer.js';
 import { checkFlag, checkOptions, checkSize } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { number } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
 import { info, Resource, stateOf } from '../backend/resource.js';
+import { copy, fill, handOver } from '../commands/device-memory.js';
+import { mark } from '../commands/enqueue.js';
+import { run } from '../commands/launch.js';
+import { map } from '../commands/map.js';
+import { read, write } from '../commands/transfer.js';
+import { QueueState } from '../state/queue.js';
 import { deviceHandle, DeviceState } from './device.js';
+import { withEvent } from './event.js';
+import { createMapping } from './mapping.js';
 
 /**
  * @import { CopyOptions, MigrateOptions } from '../commands/device-memory.js'
  * @import { WaitOptions } from '../commands/enqueue.js'
  * @import { RunOptions } from '../commands/launch.js'
- * @import { MapOptions, Mapping } from '../commands/map.js'
+ * @import { MapOptions } from '../commands/map.js'
+ * @import { SignalOptions } from '../backend/signals.js'
+ * @import { Mapping } from './mapping.js'
  * @import { RangeOptions, TransferOptions } from '../commands/transfer.js'
  * @import { Bytes } from '../backend/checks.js'
  * @import { TypedValue } from '../backend/values.js'
@@ -41,16 +47,6 @@ import { deviceHandle, DeviceState } from './device.js';
  *   M extends SVMBuffer<infer T> ? T : never} ArrayOf
  */
 
-/** @param {unknown} queue @param {'marker' | 'barrier'} type @param {WaitOptions} [options] */
-function mark(queue, type, options) {
-  const state = stateOf(queue, QueueState);
-  const { waitFor } = checkOptions(options, ['waitFor']);
-  const followsAll = waitFor === undefined || (Array.isArray(waitFor) && waitFor.length === 0);
-  const command = enqueueMarker(state, type, checkWaits(state, waitFor), followsAll);
-  if (type === 'barrier' && state.traits.outOfOrder) state.barrier = command;
-  return command.expose();
-}
-
 export class CommandQueue extends Resource {
   /** @returns {Context} */
   get context() {
@@ -76,7 +72,9 @@ export class CommandQueue extends Resource {
 
   /** The bytes in a device-side queue. */
   get size() {
-    return stateOf(this, QueueState).traits.onDevice ? info(this, 0x1094, number) : undefined;
+    return stateOf(this, QueueState).traits.onDevice
+      ? info(this, C.CL_QUEUE_SIZE, number)
+      : undefined;
   }
 
   /** How many commands have not settled yet. */
@@ -100,7 +98,7 @@ export class CommandQueue extends Resource {
 
   /** @param {Kernel} kernel @param {RunOptions} options @returns {Enqueued<void>} */
   run(kernel, options) {
-    return run(stateOf(this, QueueState), kernel, options);
+    return withEvent(run(stateOf(this, QueueState), kernel, options));
   }
 
   /**
@@ -119,7 +117,7 @@ export class CommandQueue extends Resource {
    */
   /** @param {AnyMemory} source @param {TransferOptions & { into?: Bytes }} [options] */
   read(source, options) {
-    return read(stateOf(this, QueueState), source, options);
+    return withEvent(read(stateOf(this, QueueState), source, options));
   }
 
   /**
@@ -128,7 +126,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   write(target, data, options) {
-    return write(stateOf(this, QueueState), target, data, options);
+    return withEvent(write(stateOf(this, QueueState), target, data, options));
   }
 
   /**
@@ -138,7 +136,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   copy(source, target, options) {
-    return copy(stateOf(this, QueueState), source, target, options);
+    return withEvent(copy(stateOf(this, QueueState), source, target, options));
   }
 
   /**
@@ -149,7 +147,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   fill(target, value, options) {
-    return fill(stateOf(this, QueueState), target, value, options);
+    return withEvent(fill(stateOf(this, QueueState), target, value, options));
   }
 
   /**
@@ -158,7 +156,10 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<Mapping<ArrayOf<M>>>}
    */
   map(target, options) {
-    return map(stateOf(this, QueueState), target, options);
+    const state = stateOf(this, QueueState);
+    const { command, type, writes } = map(state, target, options);
+    command.onSuccess = (mapped) => (command.value = createMapping(state, mapped, type, writes));
+    return withEvent(command);
   }
 
   /**
@@ -167,7 +168,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   migrate(memory, options) {
-    return handOver(stateOf(this, QueueState), 'migrate', memory, options);
+    return withEvent(handOver(stateOf(this, QueueState), 'migrate', memory, options));
   }
 
   /**
@@ -176,7 +177,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   acquireGL(memory, options) {
-    return handOver(stateOf(this, QueueState), 'acquire-gl', memory, options);
+    return withEvent(handOver(stateOf(this, QueueState), 'acquire-gl', memory, options));
   }
 
   /**
@@ -185,7 +186,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   releaseGL(memory, options) {
-    return handOver(stateOf(this, QueueState), 'release-gl', memory, options);
+    return withEvent(handOver(stateOf(this, QueueState), 'release-gl', memory, options));
   }
 
   /**
@@ -194,7 +195,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   marker(options) {
-    return mark(this, 'marker', options);
+    return withEvent(mark(stateOf(this, QueueState), 'marker', options));
   }
 
   /**
@@ -203,15 +204,16 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   barrier(options) {
-    return mark(this, 'barrier', options);
+    return withEvent(mark(stateOf(this, QueueState), 'barrier', options));
   }
 
   /**
    * Ends when all earlier commands have.
+   * @param {SignalOptions} [options]
    * @returns {Enqueued<void>}
    */
-  finish() {
-    return mark(this, 'marker');
+  finish(options) {
+    return withEvent(mark(stateOf(this, QueueState), 'marker', checkOptions(options, ['signal'])));
   }
 
   /** Makes a device-side queue the one that `get_default_queue()` gives. */
@@ -249,7 +251,11 @@ export function createQueue(context, contextHandle, usualDevice, options) {
     highWaterMark: checkSize(given.highWaterMark ?? 1024, 'highWaterMark', 1),
   };
   if (given.device !== undefined) stateOf(device, DeviceState, 'device');
-  const bits = +traits.outOfOrder | (+traits.profiling << 1) | (+onDevice << 2) | (+isDefault << 3);
+  const bits =
+    (traits.outOfOrder ? C.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
+    (traits.profiling ? C.CL_QUEUE_PROFILING_ENABLE : 0) |
+    (onDevice ? C.CL_QUEUE_ON_DEVICE : 0) |
+    (isDefault ? C.CL_QUEUE_ON_DEVICE_DEFAULT : 0);
   const handle = native.createQueue(words(contextHandle, deviceHandle(device), bits, size));
   return new CommandQueue(new QueueState(handle, context, device, traits));
 }

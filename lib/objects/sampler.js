@@ -1,7 +1,9 @@
 import { checkChoice, checkFlag, checkOptions } from '../backend/checks.js';
+import * as C from '../backend/constants.js';
 import { bigints, flag, oneOf } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
-import { info, optionalInfo, Resource, State, stateOf } from '../backend/resource.js';
+import { info, optionalInfo, Resource, stateOf } from '../backend/resource.js';
+import { SamplerState } from '../state/sampler.js';
 
 /**
  * @import { Context } from './context.js'
@@ -12,34 +14,22 @@ import { info, optionalInfo, Resource, State, stateOf } from '../backend/resourc
  */
 
 const ADDRESSING = {
-  none: 0x1130,
-  'clamp-to-edge': 0x1131,
-  clamp: 0x1132,
-  repeat: 0x1133,
-  'mirrored-repeat': 0x1134,
+  none: C.CL_ADDRESS_NONE,
+  'clamp-to-edge': C.CL_ADDRESS_CLAMP_TO_EDGE,
+  clamp: C.CL_ADDRESS_CLAMP,
+  repeat: C.CL_ADDRESS_REPEAT,
+  'mirrored-repeat': C.CL_ADDRESS_MIRRORED_REPEAT,
 };
-const FILTERS = { nearest: 0x1140, linear: 0x1141 };
-
-export class SamplerState extends State {
-  /** @param {number} handle @param {Context} context */
-  constructor(handle, context) {
-    super('Sampler', handle);
-    this.context = context;
-  }
-
-  shown() {
-    return ['normalized', 'addressing', 'filter'];
-  }
-}
+const FILTERS = { nearest: C.CL_FILTER_NEAREST, linear: C.CL_FILTER_LINEAR };
 
 // prettier-ignore
 export class Sampler extends Resource {
   /** @returns {Context} */
   get context() { return stateOf(this, SamplerState).context; }
-  get normalized() { return info(this, 0x1152, flag); }
-  get addressing() { return info(this, 0x1153, oneOf(ADDRESSING)); }
-  get filter() { return info(this, 0x1154, oneOf(FILTERS)); }
-  get properties() { return optionalInfo(this, 0x1158, bigints); }
+  get normalized() { return info(this, C.CL_SAMPLER_NORMALIZED_COORDS, flag); }
+  get addressing() { return info(this, C.CL_SAMPLER_ADDRESSING_MODE, oneOf(ADDRESSING)); }
+  get filter() { return info(this, C.CL_SAMPLER_FILTER_MODE, oneOf(FILTERS)); }
+  get properties() { return optionalInfo(this, C.CL_SAMPLER_PROPERTIES, bigints); }
 }
 
 /** @param {Context} context @param {number} contextHandle @param {SamplerOptions} [options] */

@@ -1,20 +1,21 @@
 // One job of the saver's: exports a program and writes its entry, or compiles one kernel for some
 // shapes of launch. It has a process of its own, since a driver may stall or abort on either.
+import { builtin } from '../backend/builtins.js';
+import * as C from '../backend/constants.js';
+import { restoreFiles } from '../backend/files.js';
+import { stateOf } from '../backend/resource.js';
+import { driverFolder } from '../backend/scratch.js';
+import { ignore } from '../backend/tasks.js';
 import { MOST_DRIVER_FILES, unseal } from '../cache/format.js';
 import { isSameDevice } from '../cache/key.js';
 import { readRequest } from '../cache/requests.js';
 import { readEntry, writeEntry } from '../cache/store.js';
 import { entryOf } from '../cache/targets.js';
-import { exportBinaries, Form, nativeBuild, Step } from '../compile/native-build.js';
+import { exportBinaries, nativeBuild } from '../compile/native-build.js';
 import { createContext } from '../objects/create-context.js';
-import { devices, loadDrivers, prepareDrivers } from '../objects/drivers.js';
-import { ContextState } from '../objects/context.js';
 import { forBuilds } from '../objects/device.js';
-import { builtin } from '../backend/builtins.js';
-import { restoreFiles } from '../backend/files.js';
-import { stateOf } from '../backend/resource.js';
-import { driverFolder } from '../backend/scratch.js';
-import { ignore } from '../backend/tasks.js';
+import { devices, loadDrivers, prepareDrivers } from '../objects/drivers.js';
+import { ContextState } from '../state/context.js';
 import { vendorOf } from '../vendors/index.js';
 
 /**
@@ -41,7 +42,7 @@ async function buildAndExport(form, input, flags) {
   const context = await createContext({ device });
   const { handle } = await nativeBuild({
     ...{ context: stateOf(context, ContextState).handle, devices: [forBuilds(device)] },
-    ...{ form, step: Step.BUILD, flags, parts: [input] },
+    ...{ form, step: C.BUILD_STEP_BUILD, flags, parts: [input] },
   });
   const [binary] = await exportBinaries(handle);
   context.release();
@@ -55,7 +56,7 @@ async function saveEntry({ entry: { volume, key }, build, driverFolder: theirs }
   prepareDrivers(true);
   const own = driverFolder(vendor);
   if (own && theirs) await slowExport.reuseBuild(theirs, own, build.builtAt).catch(ignore);
-  const { device, binary } = await buildAndExport(Form.SOURCE, bytes, build.draft.options);
+  const { device, binary } = await buildAndExport(C.FORM_SOURCE, bytes, build.draft.options);
   return writeEntry(volume, await entryOf(build.draft, device, binary));
 }
 
@@ -70,7 +71,7 @@ async function addFunctions({ entry, kernelNames, driverFolder: theirs, isDue },
   Object.assign(process.env, slowExport.variablesFor(requests.map(([, shape]) => shape)));
   prepareDrivers(true);
   const single = slowExport.onlyKernel(target, kernelNames[Number(requests[0][0])]);
-  const { binary } = await buildAndExport(Form.BINARY, single, contents.options);
+  const { binary } = await buildAndExport(C.FORM_BINARY, single, contents.options);
   const { kept, late } = await slowExport.newFunctions(
     target,
     binary,

@@ -1,11 +1,11 @@
 // The saver: a process that runs a job for each request of the process that started it, a few at a
 // time and at low priority. If that process is killed, it finishes the saves that are due.
-import { DUE, listRequests, OPTIONAL, readRequest, RESULTS } from '../cache/requests.js';
-import { keepToSize } from '../cache/store.js';
-import { packagePath } from '../package-path.js';
 import { builtin } from '../backend/builtins.js';
 import { native } from '../backend/native.js';
 import { makePrivateFolder } from '../backend/scratch.js';
+import { DUE, listRequests, OPTIONAL, readRequest, RESULTS } from '../cache/requests.js';
+import { keepToSize } from '../cache/store.js';
+import { packagePath } from '../package-path.js';
 
 const { spawn } = builtin('node:child_process');
 const { once } = builtin('node:events');

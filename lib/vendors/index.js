@@ -1,4 +1,5 @@
-// All that is particular to a driver is in its module here. src/bind/context_state.h has the addon's.
+// All that is particular to a driver is in its module here. src/process/quirks.h has the addon's.
+import { bufferOf } from '../backend/files.js';
 import { intel } from './intel.js';
 import { nvidia } from './nvidia.js';
 import { oclgrind } from './oclgrind.js';
@@ -23,6 +24,7 @@ import { unlisted } from './unlisted.js';
  *
  * @typedef {object} Opened How to load what was stored.
  * @property {Uint8Array} binary For the driver.
+ * @property {boolean} [isFinal] The driver can compile no more from it.
  * @property {DriverFile[]} files To put in its cache folder first.
  * @property {import('./pocl.js').Functions} [functions] To put there as launches need them.
  *
@@ -45,6 +47,7 @@ import { unlisted } from './unlisted.js';
  * @property {import('./pocl.js').SlowExport} [slowExport] For one that compiles as it exports.
  * @property {{ failure: RegExp, mend: (binary: Uint8Array) => Uint8Array }} [selfRefusal] For one
  *   that can refuse its own output: the line in its log, and the remedy.
+ * @property {RegExp} [addedToKernelNames] What it adds to one that a built-in function has too.
  * @property {RegExp} [secretInLog] What to leave out of a build's log.
  * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.
  * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
@@ -64,3 +67,22 @@ export const vendorOf = (platformName) =>
  * @param {Uint8Array} bytes
  */
 export const damageOf = (bytes) => VENDORS.map((vendor) => vendor.damageOf?.(bytes)).find(Boolean);
+
+/**
+ * The names of kernels as their source has them.
+ * @param {Vendor} vendor @param {string[]} names The driver's.
+ */
+export const sourceNamesOf = ({ addedToKernelNames }, names) =>
+  addedToKernelNames ? names.map((name) => name.replace(addedToKernelNames, '')) : [...names];
+
+/**
+ * Whether a binary may call printf. All of PoCL's have the two names that do not count.
+ * @param {Uint8Array} bytes
+ */
+export function mayPrint(bytes) {
+  const all = bufferOf(bytes);
+  for (let at = -1; (at = all.indexOf('printf', at + 1)) >= 0;) {
+    if (!/^printf_(buffer|float_libc)/.test(all.toString('latin1', at, at + 20))) return true;
+  }
+  return false;
+}

@@ -120,7 +120,7 @@ function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, flag
     (binary.hasVariables ?? /-cl-std=(?!CL1)/.test(options))
       ? undefined
       : { folder: lateFolder, binary: withFolder(bare, lateFolder) };
-  return { binary: bare, files: [], functions: { ...functions, late } };
+  return { binary: bare, isFinal: true, files: [], functions: { ...functions, late } };
 }
 
 /**
@@ -179,6 +179,7 @@ export const pocl = {
   cacheVariable: 'POCL_CACHE_DIR',
   // It reports no devices if it cannot write.
   neededCacheFolder: 'pocl/kcache',
+  addedToKernelNames: /^_cl_/,
   linkDropsArgumentInfo: true,
   takesValuesOfAnySize: true,
   open,

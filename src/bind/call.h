@@ -10,7 +10,6 @@
 
 typedef struct Environment Environment;
 
-// The order is that of `createError` in lib/backend/errors.js.
 typedef enum {
   FAILURE_NONE,
   FAILURE_TYPE,
@@ -72,6 +71,10 @@ Words argument_words(Call *call, size_t index);
 // A Uint8Array's memory as it is now: empty if it was detached or shrunk.
 Bytes value_bytes(Call *call, napi_value value);
 
+// False after a failure, since nothing more is read then.
+static inline bool has_more(const Call *call, const Words *words) {
+  return !call->failure && words->next != words->end;
+}
 size_t next_size(Call *call, Words *words);
 // Skips the next word if it is 0, which stands for no object.
 bool next_is_zero(Words *words);

@@ -75,6 +75,11 @@ void *handle_get(Call *call, uint64_t handle, const Type *type) {
   return slot->object;
 }
 
+void *handle_find(Call *call, uint64_t handle, const Type *type) {
+  HandleSlot *slot = find(&call->state->handles, handle);
+  return slot && slot->object->type == type ? slot->object : NULL;
+}
+
 void *next_object(Call *call, Words *words, const Type *type, const ContextState *context_state) {
   Object *object = handle_get(call, next_size(call, words), type);
   if (object && context_state && object->context_state != context_state) {

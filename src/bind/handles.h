@@ -24,6 +24,8 @@ void *next_object(Call *call, Words *words, const Type *type, const ContextState
 // The same, but gives NULL for a 0.
 void *next_optional_object(Call *call, Words *words, const Type *type,
                            const ContextState *context_state);
+// NULL, with no failure, unless the handle is open and of that type.
+void *handle_find(Call *call, uint64_t handle, const Type *type);
 void *argument_object(Call *call, size_t index, const Type *type);
 void handle_close(napi_env env, HandleTable *table, uint64_t handle);
 void handles_close_all(napi_env env, HandleTable *table);

@@ -4,7 +4,7 @@
 #include "environment.h"
 
 // Copying more than this in one turn would hold up the event loop.
-enum { DELIVERY_BYTES = 8 << 20, LINGER_MICROSECONDS = 50 };
+enum { DELIVERY_BYTES = 8 << 20, SPIN_MICROSECONDS = 50 };
 
 struct Inbox {
   Object object;
@@ -32,9 +32,9 @@ void task_close(napi_env env, Object *object) {
   task->kept = NULL;
 }
 
-void *task_create(Call *call, const Type *type, size_t size, void *parent) {
+void *task_create(Call *call, Inbox *inbox, const Type *type, size_t size, void *parent) {
   Task *task = object_create(call, type, size, parent);
-  if (task) task->inbox = object_retain(call->state->inbox);
+  if (task) task->inbox = object_retain(inbox);
   return task;
 }
 
@@ -44,6 +44,11 @@ bool task_check(Task *task, cl_int status, const char *routine) {
     task->routine = routine;
   }
   return task->status == CL_SUCCESS;
+}
+
+bool task_check_reason(Task *task, const char *reason, const char *routine) {
+  if (task->status == CL_SUCCESS) task->reason = reason;
+  return task_check(task, reason ? CL_OUT_OF_RESOURCES : CL_SUCCESS, routine);
 }
 
 static void destroy_inbox(Object *object) { os_mutex_destroy(&((Inbox *)object)->lock); }
@@ -71,12 +76,12 @@ static void wake_locked(Inbox *inbox) {
   (void)napi_call_threadsafe_function(inbox->wake, NULL, napi_tsfn_nonblocking);
 }
 
-static void release_all(TaskList tasks) {
-  for (Task *task; (task = list_shift(&tasks));) object_release(task);
+void tasks_release(TaskList tasks) {
+  for (Task *task; (task = tasks_shift(&tasks));) object_release(task);
 }
 
-void inbox_post(Inbox *inbox, TaskList tasks) {
-  if (!tasks.first) return;
+TaskList inbox_try_post(Inbox *inbox, TaskList tasks) {
+  if (!tasks.first) return tasks;
   os_lock(&inbox->lock);
   bool open = !inbox_is_closed(inbox);
   if (open) {
@@ -87,7 +92,17 @@ void inbox_post(Inbox *inbox, TaskList tasks) {
     wake_locked(inbox);
   }
   os_unlock(&inbox->lock);
-  if (!open) release_all(tasks);
+  return open ? (TaskList){0} : tasks;
+}
+
+void inbox_post(Task *task, JsStep step) {
+  TaskList one = {0};
+  task->step = step;
+  tasks_push(&one, task);
+  // The JS thread may free the task, and with it the inbox, as soon as it is posted.
+  Inbox *inbox = object_retain(task->inbox);
+  tasks_release(inbox_try_post(inbox, one));
+  object_release(inbox);
 }
 
 void inbox_work_begin(Inbox *inbox) {
@@ -116,8 +131,8 @@ static TaskList take_finished(Inbox *inbox) {
 
 void inbox_close(Inbox *inbox) {
   atomic_store(&inbox->closed, true);
-  release_all(take_finished(inbox));
-  release_all(inbox->taken);
+  tasks_release(take_finished(inbox));
+  tasks_release(inbox->taken);
   inbox->taken = (TaskList){0};
 }
 
@@ -131,64 +146,70 @@ void inbox_wait_until_idle(Inbox *inbox, uint64_t microseconds) {
 }
 
 // A short command ends sooner than the event loop would come round again.
-static void linger(Inbox *inbox) {
-  uint64_t end = os_microseconds() + LINGER_MICROSECONDS;
+static void spin_until_news(Inbox *inbox) {
+  uint64_t end = os_microseconds() + SPIN_MICROSECONDS;
   while (!atomic_load(&inbox->has_news) && os_microseconds() < end) spin_once();
 }
 
-// (out, linger): writes the handles of finished tasks, and gives their count. A negative one has a
+// (out, spins): writes the handles of finished tasks, and gives their count. A negative one has a
 // failure or a value to be fetched with `result`; the others are closed already.
 static napi_value collect(Call *call) {
   Inbox *inbox = call->state->inbox;
   Words out = argument_words(call, 0);
-  if (argument_flag(call, 1) && !inbox->taken.first) linger(inbox);
+  if (argument_flag(call, 1) && !inbox->taken.first) spin_until_news(inbox);
   if (!inbox->taken.first && atomic_load(&inbox->has_news)) inbox->taken = take_finished(inbox);
 
   double *next = (double *)out.next;
   size_t copied = 0;
   while (inbox->taken.first && next != out.end && copied < DELIVERY_BYTES) {
-    Task *task = list_shift(&inbox->taken);
-    if (task->deliver) copied += task->deliver(call, task);
-    if (task->handle) {
+    Task *task = tasks_shift(&inbox->taken);
+    JsStep step = task->step;
+    task->step = NULL;
+    if (step) copied += step(call, task);
+    else if (task->deliver) copied += task->deliver(call, task);
+    if (!step && task->handle) {
       bool plain = task->status == CL_SUCCESS && !task->result;
       *next++ = plain ? (double)task->handle : -(double)task->handle;
+      task->is_collected = true;
       if (plain) handle_close(call->env, &call->state->handles, task->handle);
-      task->collected = true;
     }
     object_release(task);
   }
   return make_number(call, (double)(next - out.next));
 }
 
-// (handle): { status, routine, value } of a collected task, whose handle it closes.
+// (handle): { status, routine, reason, value } of a task from `collect`, whose handle it closes.
 static napi_value result(Call *call) {
   Object *object = argument_object(call, 0, NULL);
   if (!object) return NULL;
   Task *task = (Task *)object;
-  if (object->type->destroy != task_destroy || !task->collected) {
+  if (object->type->destroy != task_destroy || !task->is_collected) {
     return call_fail(call, FAILURE_TYPE, "The addon expected a collected task");
   }
   napi_value record = make_record(call);
   record_set(call, record, "status", make_number(call, task->status));
   record_set(call, record, "routine", make_text(call, task->routine));
+  if (task->reason) record_set(call, record, "reason", make_text(call, task->reason));
   if (task->result && !call->failure) record_set(call, record, "value", task->result(call, task));
   handle_close(call->env, &call->state->handles, task->handle);
   return record;
 }
 
-// (pending): stops polling, unless there is news, in which case it gives false. The process stays
-// alive while JS has tasks pending and some thread is working.
+// (listens, keepsAlive): stops polling. With `listens`, JS is woken when there is news, and with
+// `keepsAlive` the process stays alive for it while some thread is working.
 static napi_value sleep_until_news(Call *call) {
   Inbox *inbox = call->state->inbox;
-  bool pending = argument_flag(call, 0);
+  bool listens = argument_flag(call, 0);
+  bool keeps_alive = argument_flag(call, 1);
   os_lock(&inbox->lock);
-  bool quiet = !inbox->finished.first && !inbox->taken.first;
-  inbox->sleeping = quiet && pending;
-  bool keep_alive = inbox->sleeping && !inbox_is_idle(inbox);
+  bool has_news = inbox->finished.first || inbox->taken.first;
+  inbox->sleeping = listens;
+  if (has_news) wake_locked(inbox);
+  keeps_alive &= has_news || !inbox_is_idle(inbox);
   os_unlock(&inbox->lock);
-  call_node(call, keep_alive ? napi_ref_threadsafe_function(call->env, inbox->wake)
-                             : napi_unref_threadsafe_function(call->env, inbox->wake));
-  return make_flag(call, quiet);
+  call_node(call, keeps_alive ? napi_ref_threadsafe_function(call->env, inbox->wake)
+                              : napi_unref_threadsafe_function(call->env, inbox->wake));
+  return NULL;
 }
 
 const Method inbox_methods[] = {

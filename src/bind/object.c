@@ -4,9 +4,6 @@
 
 #include "reaper.h"
 
-// What a driver spends on any object, as a guess that keeps many small ones from piling up.
-enum { BASE_WEIGHT = 16 << 10 };
-
 void *object_create(Call *call, const Type *type, size_t size, void *parent) {
   Object *object = call ? call_allocate(call, 1, size) : calloc(1, size);
   if (!object) return NULL;

@@ -6,12 +6,14 @@
 #include "call.h"
 #include "context_state.h"
 
-typedef struct Object Object;
 typedef struct Query Query;
+
+// What a driver spends on any object, as a guess that keeps many small ones from piling up.
+enum { BASE_WEIGHT = 16 << 10 };
 
 typedef struct {
   const char *name;
-  // Frees what the object owns. It runs on the reaper's thread, since drivers block in releases.
+  // Frees what the object owns. It runs on a reaper's thread, since drivers block in releases.
   void (*destroy)(Object *object);
   // For types whose `destroy` calls no driver, and so can run on any thread at once.
   bool destroys_inline;

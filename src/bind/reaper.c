@@ -3,87 +3,101 @@
 #include "../process/exit.h"
 #include "../process/waker.h"
 
-// After a pass it naps rather than sleeps, so a stream of small releases needs no wake-ups.
-enum { NAP_MICROSECONDS = 2000, URGENT_WEIGHT = 1 << 20 };
+// The thread stays for a moment after each pass, so a stream of small releases needs no wake-ups.
+enum { PAUSE_MICROSECONDS = 2000, URGENT_WEIGHT = 1 << 20 };
 
 static OsMutex lock = OS_MUTEX_INIT;
 static Waker *waker;
-static Object *arrivals;
-static bool napping;
+// Contexts themselves, and devices.
+static Garbage of_no_context;
 static atomic_size_t total_weight;
 
-// A context is its own context, which must not be touched once the context is gone.
-static ContextState *outer_scope(Object *object) {
-  return object->parent ? object->context_state : NULL;
+static ContextState *state_of(Garbage *garbage) {
+  return garbage == &of_no_context ? NULL : CONTAINER_OF(garbage, ContextState, garbage);
 }
 
-static bool try_destroy(Object *object) {
-  ContextState *context_state = outer_scope(object);
-  if (context_state && !scope_begin_release(context_state)) return false;
-  size_t weight = object->weight;
-  driver_work_begin();
-  driver_enter(context_state);
-  Object *parent = object_destroy(object);
-  driver_leave(context_state);
-  driver_work_end();
-  if (context_state) {
-    atomic_fetch_sub(&context_state->garbage, weight);
-    scope_end_release(context_state);
-  }
-  object_release(parent);
-  atomic_fetch_sub(&total_weight, weight);
-  return true;
+static bool blocks_on_kernels(const ContextState *state) {
+  return state && state->quirks & QUIRK_BLOCKING_RELEASE;
 }
 
-// Gives `kept` with the objects added that have to wait.
-static Object *destroy_all(Object *objects, Object *kept) {
-  while (objects) {
+// Lanes submit nothing while this is set. Says whether it could be, which takes an idle context.
+static bool set_releasing(ContextState *state, bool wanted) {
+  if (!blocks_on_kernels(state)) return true;
+  os_lock(&state->lock);
+  bool releasing = state->is_releasing = wanted && list_is_empty(&state->working_lanes);
+  os_unlock(&state->lock);
+  return releasing;
+}
+
+static size_t bytes_in(size_t weight) { return weight > BASE_WEIGHT ? weight - BASE_WEIGHT : 0; }
+
+// Gives the objects that have to wait.
+static Object *destroy_all(ContextState *state, Object *objects) {
+  while (objects && set_releasing(state, true)) {
     Object *object = objects;
     objects = object->next_garbage;
-    if (try_destroy(object)) continue;
-    object->next_garbage = kept;
-    kept = object;
+    size_t weight = object->weight;
+    driver_work_begin();
+    driver_enter(state);
+    Object *parent = object_destroy(object);
+    driver_leave(state);
+    driver_work_end();
+    if (state) {
+      atomic_fetch_sub(&state->garbage_weight, weight);
+      atomic_fetch_sub(&state->garbage_bytes, bytes_in(weight));
+    }
+    set_releasing(state, false);
+    object_release(parent);
+    atomic_fetch_sub(&total_weight, weight);
   }
-  return kept;
+  return objects;
 }
 
-static void *run(void *unused) {
-  Object *waiting = NULL;
-  for (;;) {
-    unsigned seen = waker_count(waker);
-    os_lock(&lock);
-    Object *fresh = arrivals;
-    arrivals = NULL;
-    bool nap = napping = fresh || waiting;
-    os_unlock(&lock);
-    waiting = destroy_all(fresh, destroy_all(waiting, NULL));
-    waker_wait(waker, seen, 0, nap ? NAP_MICROSECONDS : OS_FOREVER);
-  }
-  return NULL;
-}
-
-bool reaper_start(void) {
-  static bool started;
+// Gives NULL if there is none, and then the thread must end.
+static Object *take_objects(Garbage *garbage) {
   os_lock(&lock);
-  if (!waker) waker = waker_create();
-  if (waker && !started) started = os_thread_start(run, NULL);
-  bool running = started;
+  Object *objects = garbage->objects;
+  garbage->objects = NULL;
+  garbage->has_thread = objects != NULL;
   os_unlock(&lock);
-  return running;
+  return objects;
 }
+
+static void reap(Work *work) {
+  Garbage *garbage = CONTAINER_OF(work, Garbage, work);
+  ContextState *state = state_of(garbage);
+  unsigned seen = waker_count(waker);
+  for (Object *left = NULL; left || (left = take_objects(garbage)); seen = waker_count(waker)) {
+    left = destroy_all(state, left);
+    waker_wait(waker, seen, 0, PAUSE_MICROSECONDS);
+  }
+  if (state) object_release(state->owner);
+  atomic_fetch_sub(&total_weight, 1);
+}
+
+bool reaper_start(void) { return (waker = waker_create()) != NULL; }
 
 void reaper_add(Object *object) {
   size_t weight = object->weight;
-  ContextState *context_state = outer_scope(object);
-  if (context_state) atomic_fetch_add(&context_state->garbage, weight);
+  ContextState *state = object->parent ? object->context_state : NULL;
+  Garbage *garbage = state ? &state->garbage : &of_no_context;
+  if (state) {
+    atomic_fetch_add(&state->garbage_weight, weight);
+    atomic_fetch_add(&state->garbage_bytes, bytes_in(weight));
+  }
   atomic_fetch_add(&total_weight, weight);
   os_lock(&lock);
-  object->next_garbage = arrivals;
-  arrivals = object;
-  bool wake = !napping || weight >= URGENT_WEIGHT;
-  napping = true;
+  object->next_garbage = garbage->objects;
+  garbage->objects = object;
+  // If no thread can be had, the next object tries again.
+  if (!garbage->has_thread && threads_run(&garbage->work, reap)) {
+    garbage->has_thread = true;
+    // The thread holds the context, and so has a weight that `reaper_wait` waits for.
+    if (state) object_retain(state->owner);
+    atomic_fetch_add(&total_weight, 1);
+  }
   os_unlock(&lock);
-  if (wake) waker_nudge(waker);
+  if (weight >= URGENT_WEIGHT) reaper_hurry();
 }
 
 void reaper_hurry(void) { waker_nudge(waker); }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "../process/os.h"
-#include "../schedule/jobs.h"
 #include "scratch.h"
 
 enum { EXIT_PATIENCE_MICROSECONDS = 10000000, STOP_PATIENCE_MICROSECONDS = 100000 };
@@ -45,7 +44,7 @@ static void call_saver(void) {
   called_again = process != 0;
   if (!process && arguments && !stopped) {
     process = os_process_start(arguments, environment);
-    if (process && !os_thread_start(keep_running, NULL)) process = 0;
+    if (process && !os_thread_start(keep_running, NULL, OS_USUAL_STACK_BYTES)) process = 0;
   }
   os_unlock(&lock);
 }
@@ -129,19 +128,9 @@ static napi_value abandon_saves(Call *call) {
   return NULL;
 }
 
-static void run_pause(Job *job) { os_sleep(POLL_MICROSECONDS); }
-
-// (): a task that ends after a moment. A test runner can replace JS's timers, and not this.
-static napi_value start_pause(Call *call) {
-  Job *job = job_create(call, sizeof *job, NULL, run_pause);
-  if (job) job->calls_no_driver = true;
-  return job_start(call, job);
-}
-
 const Method saver_methods[] = {{"setSaver", set_saver},
                                 {"requestOfSaver", request_of_saver},
                                 {"saverIsRunning", saver_is_running},
                                 {"savesAreDue", saves_are_due},
                                 {"abandonSaves", abandon_saves},
-                                {"pause", start_pause},
                                 {0}};

@@ -6,6 +6,7 @@
 
 #include "../process/exit.h"
 #include "../process/os.h"
+#include "saver.h"
 
 // One file is written at a time, so they can all have the same temporary name.
 static OsMutex lock = OS_MUTEX_INIT;
@@ -65,6 +66,10 @@ bool scratch_write(const char *name, const Bytes *pieces, size_t count) {
   return written;
 }
 
+static void remove_at_exit(void) {
+  if (!saver_leave()) os_folder_remove(scratch_folder());
+}
+
 // (new folder or ''): the folder of the first thread that gave one, made again if it has gone. It
 // is removed at exit.
 static napi_value claim_scratch(Call *call) {
@@ -72,6 +77,7 @@ static napi_value claim_scratch(Call *call) {
   char *none = NULL;
   if (offered && *offered && atomic_compare_exchange_strong(&folder, &none, offered)) {
     os_folder_hold(offered);
+    exit_set_last_step(remove_at_exit);
     exit_guard_arm();
   } else {
     free(offered);

@@ -33,6 +33,18 @@ void variables_withdraw(void) {
   os_unlock(&lock);
 }
 
+// Drivers take their folders once, so another copy of the package must not count on its own.
+static void redirect_unless_another_copy_has(void) {
+  if (os_process_is_claimed()) {
+    *redirected = '\0';
+    return;
+  }
+  uintptr_t among_copies = os_process_lock();
+  if (os_process_claim()) set_variables(true);
+  else *redirected = '\0';
+  os_process_unlock(among_copies);
+}
+
 // (names): points them at the scratch folder, unless another thread has decided.
 static napi_value redirect_variables(Call *call) {
   char *names = argument_text(call, 0);
@@ -43,7 +55,7 @@ static napi_value redirect_variables(Call *call) {
     if (call_driver(call, at_load ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "malloc")) {
       redirected = names;
       names = NULL;
-      set_variables(true);
+      redirect_unless_another_copy_has();
     }
   }
   os_unlock(&lock);

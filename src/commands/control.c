@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "enqueue.h"
-#include "methods.h"
 
 // The scheduler does the ordering. The driver only hears of a marker to time it.
 static void submit_marker(Command *command, cl_command_queue queue, cl_event *event) {
@@ -14,19 +13,18 @@ static void submit_marker(Command *command, cl_command_queue queue, cl_event *ev
   }
 }
 
-// ([header..., follows everything before it]): a task.
-static napi_value marker(Call *call) {
-  Words words = argument_words(call, 0);
-  Command *command = enqueue_begin(call, &words, sizeof *command, submit_nothing);
-  if (!command) return NULL;
+Command *describe_marker(Call *call, Packet *packet) {
+  Lane *lane = &packet->queue->lane;
+  bool follows_all = packet->flags & FLAG_FOLLOWS_ALL;
   // A driver's marker would wait for everything on the queue.
-  bool follows_all = next_size(call, &words) || command->ordered;
-  if (follows_all && command->lane->profiling) command->submit = submit_marker;
-  return enqueue_end(call, command);
+  bool is_timed = lane->profiling && (follows_all || !lane->out_of_order);
+  Command *command =
+      command_create(call, sizeof *command, lane, is_timed ? submit_marker : submit_nothing);
+  if (!command || !lane->out_of_order) return command;
+  command->follows_all = follows_all;
+  command->is_barrier = packet->type == COMMAND_BARRIER;
+  return command;
 }
-
-// The numbers are those of lib/commands/device-memory.js.
-typedef enum { MIGRATE, ACQUIRE_GL, RELEASE_GL } Handover;
 
 typedef struct {
   Command command;
@@ -64,33 +62,33 @@ static void dispose_handover(Task *task) {
   command_dispose(task);
 }
 
-static Need entry_for(Handover kind, const Memory *memory) {
-  if (kind == ACQUIRE_GL) return NEED_clEnqueueAcquireGLObjects;
-  if (kind == RELEASE_GL) return NEED_clEnqueueReleaseGLObjects;
+static Need entry_for(CommandType type, const Memory *memory) {
+  if (type == COMMAND_ACQUIRE_GL) return NEED_clEnqueueAcquireGLObjects;
+  if (type == COMMAND_RELEASE_GL) return NEED_clEnqueueReleaseGLObjects;
   return memory && memory->svm ? NEED_clEnqueueSVMMigrateMem : NEED_clEnqueueMigrateMemObjects;
 }
 
-// ([header..., kind, migration flags, count, memory...]): a task.
-static napi_value hand_over(Call *call) {
-  Words words = argument_words(call, 0);
-  HandoverCommand *handover = enqueue_begin(call, &words, sizeof *handover, submit_handover);
+Command *describe_handover(Call *call, Packet *packet) {
+  size_t count = (size_t)(packet->memory.end - packet->memory.next);
+  HandoverCommand *handover = command_create(call, sizeof *handover, &packet->queue->lane,
+                                             count ? submit_handover : submit_nothing);
   if (!handover) return NULL;
   Command *command = &handover->command;
-  const Support *support = &queue_of(command)->device->support;
-  Handover kind = (Handover)next_size(call, &words);
-  handover->flags = next_size(call, &words);
-  size_t count = next_count(call, &words);
+  const Support *support = &packet->queue->device->support;
+  bool is_gl = packet->type != COMMAND_MIGRATE;
+  bool discards = packet->flags & FLAG_DISCARDS;
+  handover->flags = (packet->flags & FLAG_TO_HOST ? CL_MIGRATE_MEM_OBJECT_HOST : 0) |
+                    (discards ? CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED : 0);
   handover->objects = call_allocate(call, count, sizeof(void *));
   command->task.dispose = dispose_handover;
-  if (kind != MIGRATE) call_require(call, support, entry_for(kind, NULL));
-  if (!count) command->submit = submit_nothing;
+  if (is_gl) call_require(call, support, entry_for(packet->type, NULL));
 
   while (handover->objects && !call->failure && handover->count < count) {
-    Memory *memory = next_used_memory(call, &words, command);
-    if (!memory) break;
-    Need entry = entry_for(kind, memory);
+    Memory *memory = next_memory(call, &packet->memory, packet->queue->context);
+    if (!memory || !use_memory(call, command, memory, memory_access(memory, discards))) break;
+    Need entry = entry_for(packet->type, memory);
     call_require(call, support, entry);
-    if (kind != MIGRATE && !memory->from_gl) {
+    if (is_gl && !memory->from_gl) {
       call_fail(call, FAILURE_TYPE, "The %s was not created from a GL object", memory_name(memory));
     } else if (handover->count && entry != handover->entry) {
       call_fail(call, FAILURE_TYPE, "SVMBuffers cannot be migrated together with other memory");
@@ -98,7 +96,5 @@ static napi_value hand_over(Call *call) {
     handover->entry = entry;
     handover->objects[handover->count++] = memory->svm ? (void *)memory->svm : memory->handle;
   }
-  return enqueue_end(call, command);
+  return command;
 }
-
-const Method control_methods[] = {{"marker", marker}, {"handOver", hand_over}, {0}};

@@ -1,14 +1,11 @@
 // Copies between any two of buffers, shared virtual memory and images.
-#include "enqueue.h"
-#include "methods.h"
+#include "place.h"
 
 typedef struct {
   Command command;
   Place source;
   Place target;
   size_t extent[3];
-  Rect source_rect;
-  Rect target_rect;
 } Copy;
 
 static size_t size_of(const Copy *copy) {
@@ -33,12 +30,11 @@ static void submit_svm(Command *command, cl_command_queue queue, cl_event *event
 
 static void submit_rect(Command *command, cl_command_queue queue, cl_event *event) {
   const Copy *copy = (Copy *)command;
-  const Rect *from = &copy->source_rect;
-  const Rect *to = &copy->target_rect;
-  cl_int status =
-      cl.clEnqueueCopyBufferRect(queue, copy->source.memory->handle, copy->target.memory->handle,
-                                 from->origin, to->origin, copy->extent, from->row_pitch,
-                                 from->slice_pitch, to->row_pitch, to->slice_pitch, 0, NULL, event);
+  Rect from = rect_of(copy->source.layout, copy->extent);
+  Rect to = rect_of(copy->target.layout, copy->extent);
+  cl_int status = cl.clEnqueueCopyBufferRect(
+      queue, copy->source.memory->handle, copy->target.memory->handle, from.origin, to.origin,
+      copy->extent, from.row_pitch, from.slice_pitch, to.row_pitch, to.slice_pitch, 0, NULL, event);
   command_check(command, status, "clEnqueueCopyBufferRect");
 }
 
@@ -107,8 +103,8 @@ static void choose_linear_call(Call *call, Copy *copy) {
       !layout_is_packed(target->layout, copy->extent)) {
     move_to_root(source);
     move_to_root(target);
-    copy->source_rect = rect_of(call, source, copy->extent);
-    copy->target_rect = rect_of(call, target, copy->extent);
+    check_rect(call, source, copy->extent);
+    check_rect(call, target, copy->extent);
     copy->command.submit = submit_rect;
   } else if (bytes_overlap(copy)) {
     refuse_overlap(call);
@@ -138,25 +134,22 @@ static void choose_image_call(Call *call, Copy *copy, size_t pixel_size) {
   choose_linear_call(call, copy);
 }
 
-// ([header..., source place..., target place..., extent × 3]): a task. The extent is in pixels if
-// either is an image.
-static napi_value copy_memory(Call *call) {
-  Words words = argument_words(call, 0);
-  Copy *copy = enqueue_begin(call, &words, sizeof *copy, submit_nothing);
+// The extent is in pixels if either side is an image.
+Command *describe_copy(Call *call, Packet *packet) {
+  Copy *copy = command_create(call, sizeof *copy, &packet->queue->lane, submit_nothing);
   if (!copy) return NULL;
-  next_place(call, &words, &copy->command, &copy->source);
-  next_place(call, &words, &copy->command, &copy->target);
-  next_sizes(call, &words, copy->extent);
-  if (!call->failure) {
-    bool has_image = is_image(&copy->source) || is_image(&copy->target);
-    size_t pixel_size = pixel_size_at(is_image(&copy->source) ? &copy->source : &copy->target);
-    if (place_check(call, &copy->source, copy->extent, pixel_size) &&
-        place_check(call, &copy->target, copy->extent, pixel_size) && !is_empty(copy->extent)) {
-      if (has_image) choose_image_call(call, copy, pixel_size);
-      else choose_linear_call(call, copy);
-    }
+  Command *command = &copy->command;
+  copy->source = packet_place(call, packet, PACKET_SOURCE);
+  copy->target = packet_place(call, packet, PACKET_TARGET);
+  packet_sizes(call, packet, PACKET_EXTENT, copy->extent);
+  if (call->failure) return command;
+  bool has_image = is_image(&copy->source) || is_image(&copy->target);
+  size_t pixel_size = pixel_size_at(is_image(&copy->source) ? &copy->source : &copy->target);
+  if (use_place(call, command, &copy->source, copy->extent, pixel_size, false) &&
+      use_place(call, command, &copy->target, copy->extent, pixel_size, true) &&
+      !is_empty(copy->extent)) {
+    if (has_image) choose_image_call(call, copy, pixel_size);
+    else choose_linear_call(call, copy);
   }
-  return enqueue_end(call, &copy->command);
+  return command;
 }
-
-const Method copy_methods[] = {{"copy", copy_memory}, {0}};

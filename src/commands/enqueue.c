@@ -1,129 +1,131 @@
 #include "enqueue.h"
 
-#include "../bind/environment.h"
+#include "../bind/handles.h"
+#include "../objects/mapping.h"
+#include "../schedule/report.h"
 
-// The numbers are those of lib/commands/packet.js.
-typedef enum {
-  ROLE_ORDINARY,
-  // Part of a transfer that holds its place in the queue by other means, so it goes straight in.
-  ROLE_PIECE,
-  // Waits for something that has failed already.
-  ROLE_DOOMED,
-  // Only its arguments are checked.
-  ROLE_TRIAL,
-} Role;
+static Command *(*const describers[COMMAND_TYPES])(Call *call, Packet *packet) = {
+    [COMMAND_RUN] = describe_launch,          [COMMAND_READ] = describe_transfer,
+    [COMMAND_WRITE] = describe_transfer,      [COMMAND_COPY] = describe_copy,
+    [COMMAND_FILL] = describe_fill,           [COMMAND_MAP] = describe_map,
+    [COMMAND_UNMAP] = describe_unmap,         [COMMAND_MIGRATE] = describe_handover,
+    [COMMAND_ACQUIRE_GL] = describe_handover, [COMMAND_RELEASE_GL] = describe_handover,
+    [COMMAND_MARKER] = describe_marker,       [COMMAND_BARRIER] = describe_marker,
+};
 
-void submit_nothing(Command *command, cl_command_queue queue, cl_event *event) {}
-
-void *enqueue_begin(Call *call, Words *words, size_t size, Submit submit) {
-  Queue *queue = next_object(call, words, &queue_type, NULL);
-  Role role = (Role)next_size(call, words);
-  size_t count = next_count(call, words);
-  if (!queue) return NULL;
-  if (queue->on_device) call_fail(call, FAILURE_TYPE, "Only kernels can use a device-side queue");
-  lane_start(call, &queue->lane);
-  Command *command = command_create(call, size, &queue->lane, submit);
-  if (!command) return NULL;
-  command->ordered = !queue->lane.out_of_order && role != ROLE_PIECE;
-  command->doomed = role == ROLE_DOOMED;
-  command->trial = role == ROLE_TRIAL;
-  for (size_t i = 0; i < count; i++) {
-    command_wait_for(call, command,
-                     next_object(call, words, &command_type, &queue->context->context_state));
-  }
-  return command;
+size_t packet_size(Call *call, const Packet *packet, size_t field) {
+  Words words = packet_field(packet, field);
+  return next_size(call, &words);
 }
 
-napi_value enqueue_end(Call *call, Command *command) {
-  uint64_t handle = 0;
-  if (!command->trial) {
-    handle = command->task.handle = handle_open(call, command);
-    command_schedule(call, command);
-  }
-  if (!handle) task_close(call->env, &command->task.object);
-  object_release(command);
-  return make_number(call, (double)handle);
+void packet_sizes(Call *call, const Packet *packet, size_t field, size_t sizes[3]) {
+  Words words = packet_field(packet, field);
+  next_sizes(call, &words, sizes);
 }
 
 static Command *schedule_preparation(Call *call, Queue *queue, Memory *root) {
   Command *command = (root->host_copy ? create_upload : create_clearing)(call, queue, root);
-  if (!command) return NULL;
-  command->hidden = true;
-  command_schedule(call, command);
+  if (command) command_schedule(command);
   return command;
 }
 
+// One that has failed is tried again.
 static void wait_for_preparation(Call *call, Command *command, Memory *root) {
-  CommandState state = root->preparation ? command_state(root->preparation) : COMMAND_FAILED;
-  if (state != COMMAND_PENDING) {
+  if (!root->preparation || command_has_ended(root->preparation)) {
+    root->needs_preparing = !root->preparation || root->preparation->has_failed;
     object_release(root->preparation);
-    root->needs_preparing = state == COMMAND_FAILED;
     root->preparation =
         root->needs_preparing ? schedule_preparation(call, queue_of(command), root) : NULL;
   }
-  if (root->preparation) command_wait_for(call, command, root->preparation);
+  if (root->preparation) command_wait_for(call, command, root->preparation, false);
 }
 
-Memory *next_used_memory(Call *call, Words *words, Command *command) {
-  Memory *memory = command_use(call, command, next_memory(call, words, queue_of(command)->context));
-  if (memory && memory->root->needs_preparing) wait_for_preparation(call, command, memory->root);
+Memory *use_memory(Call *call, Command *command, Memory *memory, Access access) {
+  if (!memory || !command_use(call, command, memory, access)) return NULL;
+  Memory *root = memory->root;
+  if (root->needs_preparing) wait_for_preparation(call, command, root);
+  if (root->unmapping && command_has_ended(root->unmapping)) {
+    object_release(root->unmapping);
+    root->unmapping = NULL;
+  }
+  if (root->unmapping) command_wait_for(call, command, root->unmapping, false);
   return memory;
 }
 
-void next_place(Call *call, Words *words, Command *command, Place *place) {
-  place->memory = next_used_memory(call, words, command);
-  next_sizes(call, words, place->origin);
-  place->layout.offset = place->origin[0];
-  place->layout.row_pitch = next_size(call, words);
-  place->layout.slice_pitch = next_size(call, words);
-  if (place->memory && place->memory->kind == MEMORY_PIPE) {
-    call_fail(call, FAILURE_TYPE, "Only kernels can read or write a Pipe");
+static Words cut_list(Call *call, Words *lists, size_t length) {
+  if (length > (size_t)(lists->end - lists->next)) {
+    call_fail(call, FAILURE_TYPE, "The addon expected a longer packet");
+    length = 0;
   }
+  Words list = {lists->next, lists->next + length};
+  lists->next = list.end;
+  return list;
 }
 
-bool place_check(Call *call, Place *place, const size_t extent[3], size_t pixel_size) {
-  if (call->failure) return false;
-  const Memory *memory = place->memory;
-  if (!is_image(place)) {
-    size_t box[3] = {multiply_saturating(extent[0], pixel_size), extent[1], extent[2]};
-    return layout_check(call, &place->layout, box, memory->size, memory_name(memory));
+// A mapping can be ended after its queue's release.
+static Queue *read_queue(Call *call, const Packet *packet) {
+  bool unmaps = packet->type == COMMAND_UNMAP;
+  Words handle = packet_field(packet, unmaps ? PACKET_SUBJECT : PACKET_QUEUE);
+  void *object = next_object(call, &handle, unmaps ? &mapping_type : &queue_type, NULL);
+  Queue *queue = object && unmaps ? ((Mapping *)object)->queue : object;
+  if (queue && queue->on_device) {
+    return call_fail(call, FAILURE_TYPE, "Only kernels can use a device-side queue");
   }
-  const size_t *origin = place->origin;
-  for (int axis = 0; axis < 3; axis++) {
-    if (origin[axis] + extent[axis] <= memory->extent[axis]) continue;
-    call_fail(call, FAILURE_RANGE,
-              "Expected a region within the Image's [%zu, %zu, %zu] pixels but received "
-              "[%zu, %zu, %zu] at origin [%zu, %zu, %zu]",
-              memory->extent[0], memory->extent[1], memory->extent[2], extent[0], extent[1],
-              extent[2], origin[0], origin[1], origin[2]);
-  }
-  return !call->failure;
+  return queue;
 }
 
-void check_host_access(Call *call, const Memory *memory, bool reads, bool writes) {
-  cl_mem_flags flags = memory->flags | memory->root->flags;
-  bool cannot_read = reads && flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS);
-  bool cannot_write = writes && flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS);
-  if (cannot_read || cannot_write) {
-    call_fail(call, FAILURE_TYPE, "The %s's hostAccess does not let the host %s it",
-              memory_name(memory), cannot_read ? "read" : "write");
+// Gives the list of waits. Each is checked here, since describing an unmap cannot be undone.
+static Words read_packet(Call *call, Packet *packet) {
+  Words lists = argument_words(call, 0);
+  packet->bytes = argument_bytes(call, 1);
+  packet->fields = cut_list(call, &lists, PACKET_LISTS).next;
+  if (call->failure) return lists;
+  packet->type = (CommandType)(packet_size(call, packet, PACKET_TYPE) % COMMAND_TYPES);
+  packet->flags = packet_size(call, packet, PACKET_FLAGS);
+  packet->arguments = cut_list(call, &lists, 2 * packet_size(call, packet, PACKET_ARGUMENT_COUNT));
+  packet->memory = cut_list(call, &lists, packet_size(call, packet, PACKET_MEMORY_COUNT));
+  packet->queue = read_queue(call, packet);
+  Words waits = cut_list(call, &lists, packet_size(call, packet, PACKET_WAIT_COUNT));
+  for (Words words = waits; packet->queue && has_more(call, &words);) {
+    packet->is_cancelled |= *words.next == WAIT_CANCELLED;
+    if (*words.next == WAIT_CANCELLED || *words.next == WAIT_FAILED) words.next++;
+    else next_object(call, &words, &command_type, &packet->queue->context->state);
   }
+  return waits;
 }
 
-Rect rect_of(Call *call, Place *place, const size_t box[3]) {
-  Layout layout = place->layout;
-  if (call->failure || !memory_need_handle(call, place->memory)) return (Rect){{0}, 0, 0};
-  // Pitches that are not used must still be valid, and may be as large as JS likes.
-  if (box[1] == 1 && box[2] == 1) layout.row_pitch = box[0];
-  if (box[2] == 1) layout.slice_pitch = layout.row_pitch * box[1];
-  if (layout.slice_pitch % layout.row_pitch) {
-    call_fail(call, FAILURE_RANGE,
-              "Expected a slice pitch that is a multiple of the row pitch of %zu but received %zu",
-              layout.row_pitch, layout.slice_pitch);
+static void add_waits(Call *call, Command *command, Words waits) {
+  while (has_more(call, &waits)) {
+    size_t word = next_size(call, &waits);
+    if (word == WAIT_FAILED) command->wait_status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    else if (word != WAIT_CANCELLED)
+      command_wait_for(call, command, handle_get(call, word, &command_type), true);
   }
-  size_t in_slice = layout.offset % layout.slice_pitch;
-  return (Rect){{in_slice % layout.row_pitch, in_slice / layout.row_pitch,
-                 layout.offset / layout.slice_pitch},
-                layout.row_pitch,
-                layout.slice_pitch};
+  if (command->lane->out_of_order) report_add_queue_waits(call, command);
 }
+
+// (packet, bytes): a task.
+static napi_value enqueue(Call *call) {
+  Packet packet = {0};
+  Words waits = read_packet(call, &packet);
+  if (!packet.queue || !lane_start(call, &packet.queue->lane)) return NULL;
+  Command *command = describers[packet.type](call, &packet);
+  if (!command) return NULL;
+  command->is_ordered = !packet.queue->lane.out_of_order;
+  command->is_cancellable = packet.flags & FLAG_HAS_SIGNAL;
+  command->is_unobserved = packet.flags & FLAG_UNOBSERVED;
+  add_waits(call, command, waits);
+  if (packet.is_cancelled) {
+    // A wait that nothing meets holds it until JS cancels it.
+    command->unmet_count = 1;
+    command->wait_status = CL_SUCCESS;
+  }
+  uint64_t handle = command->task.handle = handle_open(call, command);
+  if (handle && command->on_enqueue) command->on_enqueue(call, command);
+  if (handle) command_schedule(command);
+  else task_close(call->env, &command->task.object);
+  object_release(command);
+  return make_number(call, (double)handle);
+}
+
+const Method enqueue_methods[] = {{"enqueue", enqueue}, {0}};

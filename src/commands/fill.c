@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "enqueue.h"
-#include "methods.h"
+#include "place.h"
 
 enum { MAX_PATTERN_BYTES = 128, COLOR_BYTES = 16, BLOCK_BYTES = 1 << 20 };
 
@@ -99,7 +98,7 @@ Command *create_clearing(Call *call, Queue *queue, Memory *memory) {
   Fill *fill =
       command_create(call, sizeof *fill, &queue->lane, by_hand ? write_blank_image : submit);
   if (!fill) return NULL;
-  fill->place.memory = command_use(call, &fill->command, memory);
+  fill->place.memory = command_use(call, &fill->command, memory, (Access){0});
   memcpy(fill->extent, memory->extent, sizeof fill->extent);
   if (!image) fill->extent[0] = memory->size;
   // PoCL fills one pattern at a time.
@@ -123,25 +122,23 @@ static void check_pattern(Call *call, const Fill *fill) {
   }
 }
 
-// ([header..., place..., extent × 3], pattern or colour): a task.
-static napi_value fill_memory(Call *call) {
-  Words words = argument_words(call, 0);
-  Bytes pattern = argument_bytes(call, 1);
-  Fill *fill = enqueue_begin(call, &words, sizeof *fill, submit);
+// The packet's bytes are a pattern or a colour.
+Command *describe_fill(Call *call, Packet *packet) {
+  Bytes pattern = packet->bytes;
+  Fill *fill = command_create(call, sizeof *fill, &packet->queue->lane, submit);
   if (!fill) return NULL;
-  next_place(call, &words, &fill->command, &fill->place);
-  next_sizes(call, &words, fill->extent);
+  fill->place = packet_place(call, packet, PACKET_TARGET);
+  packet_sizes(call, packet, PACKET_EXTENT, fill->extent);
   fill->pattern_size = pattern.length;
   if (pattern.length && pattern.length <= MAX_PATTERN_BYTES) {
     memcpy(fill->pattern, pattern.data, pattern.length);
   }
-  if (place_check(call, &fill->place, fill->extent, 1)) check_pattern(call, fill);
+  if (use_place(call, &fill->command, &fill->place, fill->extent, 1, true))
+    check_pattern(call, fill);
   if (!call->failure && fill->place.memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER &&
       queue_of(&fill->command)->device->quirks & QUIRK_NO_BUFFER_IMAGE_FILL) {
     fill->command.submit = fill_through_buffer;
   }
   if (is_empty(fill->extent)) fill->command.submit = submit_nothing;
-  return enqueue_end(call, &fill->command);
+  return &fill->command;
 }
-
-const Method fill_methods[] = {{"fill", fill_memory}, {0}};

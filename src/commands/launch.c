@@ -5,12 +5,16 @@
 
 #include "../bind/handles.h"
 #include "../objects/functions.h"
+#include "../objects/obstacles.h"
 #include "../objects/sampler.h"
+#include "../process/stdout.h"
+#include "../schedule/report.h"
 #include "enqueue.h"
 #include "local_size.h"
-#include "methods.h"
 
 enum { MAX_ARGUMENT_COUNT = 1 << 16, MAX_VALUE_BYTES = 1 << 20 };
+// What a chosen local size leaves room for. It is twice what NVIDIA allows.
+enum { PRIVATE_BYTES_OF_AN_ITEM = 1 << 20 };
 
 typedef struct {
   size_t size;
@@ -74,7 +78,7 @@ static Shape shape_of(const Launch *launch) {
 }
 
 static napi_value result_with_request(Call *call, Task *task) {
-  napi_value record = command_result(call, task);
+  napi_value record = report_result(call, task);
   record_set(call, record, "askedSaver", make_flag(call, true));
   return record;
 }
@@ -89,14 +93,9 @@ static void count_time(Command *command) {
   }
 }
 
-// Settles the local size and the code to run. NULL if that code could not be put in place.
+// Settles the code to run. NULL if that code could not be put in place.
 static Spares *prepare(Launch *launch) {
   KernelCode *code = launch->kernel->code;
-  const Device *device = queue_of(&launch->command)->device;
-  if (!launch->local[0] && device->quirks & QUIRK_CODE_PER_LOCAL_SIZE) {
-    local_size_choose(device, code->limits[launch->device_index].work_group_size, launch->global,
-                      launch->local);
-  }
   Functions *functions = functions_for(launch);
   if (!functions) return &code->spares;
   Shape shape = shape_of(launch);
@@ -112,8 +111,13 @@ static Spares *prepare(Launch *launch) {
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Launch *launch = (Launch *)command;
   Spares *spares = prepare(launch);
-  cl_int status = spares ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
-  if (!command_check(command, status, "Writing a kernel's code into the scratch folder")) return;
+  Shape shape = shape_of(launch);
+  const char *obstacle = spares ? obstacle_to_launch((Program *)launch->kernel->object.parent,
+                                                     launch->kernel->code, &shape)
+                                : "the kernel's code could not be written into the scratch folder";
+  if (!task_check_reason(&command->task, obstacle, "clEnqueueNDRangeKernel")) return;
+  stdout_prepare();
+  cl_int status = CL_SUCCESS;
   cl_kernel kernel = spares_borrow(spares, &status);
   if (!command_check(command, status, "clCreateKernel")) return;
   if (set_arguments(launch, kernel)) {
@@ -178,13 +182,39 @@ static void check_local(Call *call, Launch *launch, const Device *device,
   }
 }
 
+static void choose_local(Launch *launch, const Device *device, const KernelLimits *limits) {
+  size_t limit = limits->work_group_size;
+  if (device->quirks & QUIRK_PRIVATE_MEMORY_ON_STACK) {
+    size_t fitting = os_kernel_stack_bytes() / PRIVATE_BYTES_OF_AN_ITEM;
+    if (fitting < limit) limit = fitting;
+  }
+  local_size_choose(device, limit, launch->global, launch->local);
+}
+
+static void check_group_count(Call *call, const Launch *launch) {
+  size_t groups = 1;
+  for (int axis = 0; axis < 3; axis++) groups *= launch->global[axis] / launch->local[axis];
+  if (groups <= UINT32_MAX) return;
+  call_fail(call, FAILURE_RANGE,
+            "Expected fewer than 2^32 work-groups, which is all that this driver can count, but "
+            "received %zu. Use a larger local size, or several launches with offsets",
+            groups);
+}
+
+static Memory *next_kernel_memory(Call *call, Words *words, Launch *launch, bool is_const) {
+  Memory *memory = next_memory(call, words, queue_of(&launch->command)->context);
+  if (!memory) return NULL;
+  bool writes = !is_const && !((memory->flags | memory->root->flags) & CL_MEM_READ_ONLY);
+  return use_memory(call, &launch->command, memory, memory_access(memory, writes));
+}
+
 static void next_memory_argument(Call *call, Words *words, Launch *launch, ArgumentKind kind,
-                                 cl_uint index) {
+                                 cl_uint index, bool is_const) {
   Argument *argument = &launch->arguments[index];
   const KernelCode *code = launch->kernel->code;
   *argument = (Argument){sizeof(cl_mem), NULL, false};
   if (kind == ARGUMENT_POINTER && next_is_zero(words)) return;
-  Memory *memory = next_used_memory(call, words, &launch->command);
+  Memory *memory = next_kernel_memory(call, words, launch, is_const);
   if (!memory) return;
 
   static const ArgumentKind kinds[] = {ARGUMENT_POINTER, ARGUMENT_POINTER, ARGUMENT_IMAGE,
@@ -202,8 +232,9 @@ static void next_memory_argument(Call *call, Words *words, Launch *launch, Argum
 static Argument next_handle_argument(Call *call, Words *words, Command *command,
                                      ArgumentKind kind) {
   const Type *type = kind == ARGUMENT_SAMPLER ? &sampler_type : &queue_type;
-  void *object = command_use(call, command,
-                             next_object(call, words, type, command->task.object.context_state));
+  void *object =
+      command_use(call, command, next_object(call, words, type, command->task.object.context_state),
+                  (Access){0});
   if (!object) return (Argument){0};
   if (kind == ARGUMENT_SAMPLER)
     return (Argument){sizeof(cl_sampler), &((Sampler *)object)->handle, false};
@@ -220,7 +251,8 @@ static size_t next_arguments(Call *call, Words *words, Launch *launch, Bytes val
   const KernelCode *code = launch->kernel->code;
   size_t local_bytes = 0;
   for (cl_uint i = 0; i < code->parameter_count && !call->failure; i++) {
-    size_t kind = next_size(call, words) % ARGUMENT_KINDS;
+    size_t word = next_size(call, words);
+    size_t kind = (word & ~(size_t)ARGUMENT_IS_CONST) % ARGUMENT_KINDS;
     Argument *argument = &launch->arguments[i];
     if (!(code->parameters[i].kinds & 1U << kind)) {
       call_fail(call, FAILURE_TYPE, "The driver does not take %s for argument %u of %s",
@@ -241,35 +273,36 @@ static size_t next_arguments(Call *call, Words *words, Launch *launch, Bytes val
     } else if (kind == ARGUMENT_SAMPLER || kind == ARGUMENT_QUEUE) {
       *argument = next_handle_argument(call, words, &launch->command, (ArgumentKind)kind);
     } else {
-      next_memory_argument(call, words, launch, (ArgumentKind)kind, i);
+      next_memory_argument(call, words, launch, (ArgumentKind)kind, i, word & ARGUMENT_IS_CONST);
     }
   }
   return local_bytes;
 }
 
 static void next_indirect(Call *call, Words *words, Launch *launch) {
-  size_t count = next_count(call, words);
+  size_t count = (size_t)(words->end - words->next);
   if (!count) return;
   call_require(call, &queue_of(&launch->command)->device->support, NEED_clSetKernelExecInfo);
   launch->indirect = call_allocate(call, count, sizeof(void *));
   launch->uses_svm = true;
   launch->command.task.dispose = dispose;
   while (launch->indirect && !call->failure && launch->indirect_count < count) {
-    Memory *memory = next_used_memory(call, words, &launch->command);
+    Memory *memory = next_kernel_memory(call, words, launch, false);
     if (memory && memory->svm) launch->indirect[launch->indirect_count++] = memory->svm;
     else call_fail(call, FAILURE_TYPE, "Expected SVMBuffers for svmPointers");
   }
 }
 
-static void describe(Call *call, Words *words, Launch *launch, size_t count, Bytes values) {
+static void describe(Call *call, Packet *packet, Launch *launch, size_t count, Bytes values) {
   Command *command = &launch->command;
-  const Device *device = queue_of(command)->device;
-  launch->kernel = command_use(
-      call, command, next_object(call, words, &kernel_type, command->task.object.context_state));
-  size_t dimensions = next_size(call, words);
-  next_sizes(call, words, launch->global);
-  next_sizes(call, words, launch->local);
-  next_sizes(call, words, launch->offset);
+  const Device *device = packet->queue->device;
+  Words handle = packet_field(packet, PACKET_SUBJECT);
+  Kernel *kernel = next_object(call, &handle, &kernel_type, command->task.object.context_state);
+  launch->kernel = command_use(call, command, kernel, (Access){0});
+  size_t dimensions = packet_size(call, packet, PACKET_DIMENSIONS);
+  packet_sizes(call, packet, PACKET_EXTENT, launch->global);
+  packet_sizes(call, packet, PACKET_LOCAL, launch->local);
+  packet_sizes(call, packet, PACKET_OFFSET, launch->offset);
   if (!launch->kernel || !program_find_device(call, (Program *)launch->kernel->object.parent,
                                               device, &launch->device_index)) {
     return;
@@ -284,39 +317,40 @@ static void describe(Call *call, Words *words, Launch *launch, size_t count, Byt
   check_global(call, launch, device);
   check_local(call, launch, device, limits);
   // PoCL aborts on a launch that does not fit.
-  uint64_t local_bytes = next_arguments(call, words, launch, values) + limits->local_memory_size;
+  uint64_t local_bytes =
+      next_arguments(call, &packet->arguments, launch, values) + limits->local_memory_size;
   if (local_bytes > device->local_memory_size) {
     call_fail(call, FAILURE_RANGE,
               "%s needs %" PRIu64
               " bytes of local memory, but the device's localMemSize is %" PRIu64,
               code->name, local_bytes, (uint64_t)device->local_memory_size);
   }
-  next_indirect(call, words, launch);
+  next_indirect(call, &packet->memory, launch);
+  if (call->failure || is_empty(launch->global)) return;
 
-  if (is_empty(launch->global)) command->submit = submit_nothing;
-  else
-    command->likeness = (uintptr_t)code + launch->global[0] * launch->global[1] * launch->global[2];
+  if (!launch->local[0] && device->quirks & QUIRK_CODE_PER_LOCAL_SIZE) {
+    choose_local(launch, device, limits);
+  }
+  if (launch->local[0] && device->quirks & QUIRK_32_BIT_GROUP_COUNT)
+    check_group_count(call, launch);
+  command->submit = submit;
+  command->workload = (uintptr_t)code + launch->global[0] * launch->global[1] * launch->global[2];
 }
 
-// ([header..., kernel, dimensions, global × 3, local × 3 or zeroes, offset × 3,
-//   (kind, size or handle)..., count, SVM...], values, argument count, bytes of values): a task.
-static napi_value launch_kernel(Call *call) {
-  Words words = argument_words(call, 0);
-  Bytes given = argument_bytes(call, 1);
-  double count = argument_number(call, 2);
-  double value_bytes = argument_number(call, 3);
-  if (!(count >= 0 && count <= MAX_ARGUMENT_COUNT && value_bytes >= 0 &&
-        value_bytes <= MAX_VALUE_BYTES && value_bytes <= (double)given.length)) {
+// The packet's bytes are the values of its arguments, each on an 8-byte boundary.
+Command *describe_launch(Call *call, Packet *packet) {
+  size_t count = (size_t)(packet->arguments.end - packet->arguments.next) / 2;
+  size_t value_bytes = packet_size(call, packet, PACKET_VALUE_BYTES);
+  if (count > MAX_ARGUMENT_COUNT || value_bytes > MAX_VALUE_BYTES ||
+      value_bytes > packet->bytes.length) {
     return call_fail(call, FAILURE_RANGE, "A kernel's values can take at most %d bytes",
                      MAX_VALUE_BYTES);
   }
-  size_t size = sizeof(Launch) + (size_t)count * sizeof(Argument);
-  Launch *launch = enqueue_begin(call, &words, size + (size_t)value_bytes, submit);
+  size_t size = sizeof(Launch) + count * sizeof(Argument);
+  Launch *launch = command_create(call, size + value_bytes, &packet->queue->lane, submit_nothing);
   if (!launch) return NULL;
-  Bytes values = {(uint8_t *)launch + size, (size_t)value_bytes};
-  if (values.length) memcpy(values.data, given.data, values.length);
-  describe(call, &words, launch, (size_t)count, values);
-  return enqueue_end(call, &launch->command);
+  Bytes values = {(uint8_t *)launch + size, value_bytes};
+  if (values.length) memcpy(values.data, packet->bytes.data, values.length);
+  describe(call, packet, launch, count, values);
+  return &launch->command;
 }
-
-const Method launch_methods[] = {{"launch", launch_kernel}, {0}};

@@ -1,22 +1,10 @@
 // Maps memory into the host's address space, and ends the mapping.
+#include "map.h"
+
+#include <string.h>
+
 #include "../bind/handles.h"
-#include "../objects/host_memory.h"
-#include "enqueue.h"
-#include "methods.h"
-
-typedef struct {
-  Command command;
-  Place place;
-  size_t extent[3];
-  cl_map_flags flags;
-  Mapping *mapping;
-  Layout layout;
-} Map;
-
-typedef struct {
-  Command command;
-  Mapping *mapping;
-} Unmap;
+#include "../schedule/report.h"
 
 static uint8_t *map_image(Map *map, cl_command_queue queue, cl_event *event, cl_int *status) {
   const Memory *image = map->place.memory;
@@ -24,11 +12,13 @@ static uint8_t *map_image(Map *map, cl_command_queue queue, cl_event *event, cl_
   uint8_t *data = cl.clEnqueueMapImage(queue, image->handle, CL_FALSE, map->flags,
                                        map->place.origin, map->extent, &layout->row_pitch,
                                        &layout->slice_pitch, 0, NULL, event, status);
-  // The layers of a 1D array are its rows here, and slices to the driver.
-  if (image->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY && layout->slice_pitch) {
-    layout->row_pitch = layout->slice_pitch;
+  // The layers of a 1D array are its rows in a region, and slices to the driver.
+  if (image->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY) {
+    if (layout->slice_pitch) layout->row_pitch = layout->slice_pitch;
+    layout->slice_pitch = layout->row_pitch;
+  } else if (map->extent[2] == 1) {
+    layout->slice_pitch = layout->row_pitch * map->extent[1];
   }
-  if (map->extent[2] == 1) layout->slice_pitch = layout->row_pitch * map->extent[1];
   size_t box[3] = {map->extent[0] * image->pixel_size, map->extent[1], map->extent[2]};
   map->mapping->length = layout_end(*layout, box);
   return data;
@@ -59,8 +49,8 @@ static void submit_map(Command *command, cl_command_queue queue, cl_event *event
 // { profile }, and after a success also { handle, byteLength, rowPitch, slicePitch }.
 static napi_value map_result(Call *call, Task *task) {
   Map *map = (Map *)task;
-  napi_value result = command_result(call, task);
-  if (task->status) return result;
+  napi_value result = report_result(call, task);
+  if (task->status || map->command.is_cancelled) return result;
   map->mapping->open = true;
   record_set(call, result, "byteLength", make_number(call, (double)map->mapping->length));
   record_set(call, result, "rowPitch", make_number(call, (double)map->layout.row_pitch));
@@ -74,58 +64,74 @@ static void dispose_map(Task *task) {
   command_dispose(task);
 }
 
-// ([header..., reads, writes, discards, place..., extent × 3]): a task.
-static napi_value map_memory(Call *call) {
-  Words words = argument_words(call, 0);
-  Map *map = enqueue_begin(call, &words, sizeof *map, submit_map);
-  if (!map) return NULL;
-  Command *command = &map->command;
-  bool reads = next_size(call, &words);
-  bool writes = next_size(call, &words);
-  bool discards =
-      next_size(call, &words) && supports(&queue_of(command)->device->support, NEED_DISCARDING_MAP);
-  map->flags = (reads ? CL_MAP_READ : 0) | (writes ? CL_MAP_WRITE : 0);
-  if (discards) map->flags = CL_MAP_WRITE_INVALIDATE_REGION;
-  next_place(call, &words, command, &map->place);
-  next_sizes(call, &words, map->extent);
-  if (place_check(call, &map->place, map->extent, 1)) {
-    check_host_access(call, map->place.memory, reads, writes);
+Map *map_create(Call *call, Queue *queue, Place place, const size_t extent[3], size_t flags) {
+  Mapping *mapping = mapping_create(call, place.memory, queue);
+  Map *map = mapping ? command_create(call, sizeof *map, &queue->lane, submit_map) : NULL;
+  if (!map) {
+    object_release(mapping);
+    return NULL;
   }
-  if (is_empty(map->extent)) call_fail(call, FAILURE_RANGE, "Expected at least one byte to map");
-
-  map->mapping = object_create(call, &mapping_type, sizeof(Mapping), map->place.memory);
-  if (map->mapping) map->mapping->queue = object_retain(queue_of(command));
-  command->task.result = map_result;
-  command->task.dispose = dispose_map;
-  return enqueue_end(call, command);
+  map->command.task.dispose = dispose_map;
+  map->mapping = mapping;
+  map->place = place;
+  memcpy(map->extent, extent, sizeof map->extent);
+  map->flags = (flags & FLAG_READS ? CL_MAP_READ : 0) | (flags & FLAG_WRITES ? CL_MAP_WRITE : 0);
+  if (flags & FLAG_DISCARDS && supports(&queue->device->support, NEED_DISCARDING_MAP)) {
+    map->flags = CL_MAP_WRITE_INVALIDATE_REGION;
+  }
+  return map;
 }
 
-static void submit_unmap(Command *command, cl_command_queue queue, cl_event *event) {
-  const char *routine;
-  cl_int status = mapping_unmap(((Unmap *)command)->mapping, event, &routine);
-  command_check(command, status, routine);
+static void ignore_failure(Command *command) { command->task.status = CL_SUCCESS; }
+
+// The driver may have the map already. Later commands on that memory wait for its unmap, which
+// would otherwise write old bytes over theirs.
+static void unmap_unseen(Command *command) {
+  Map *map = (Map *)command;
+  if (command_has_ended(command) && !map->mapping->data) return;
+  Memory *root = map->place.memory->root;
+  Command *unmap = mapping_create_unmap(NULL, map->mapping);
+  if (!unmap || !command_wait_for(NULL, unmap, command, false) ||
+      (root->unmapping && !command_wait_for(NULL, unmap, root->unmapping, false))) {
+    object_release(unmap);
+    return;
+  }
+  unmap->conclude = ignore_failure;
+  command_schedule(unmap);
+  object_release(root->unmapping);
+  root->unmapping = unmap;
 }
 
-// ([header..., mapping]): a task. The mapping's view is detached before this returns.
-static napi_value unmap_memory(Call *call) {
-  Words words = argument_words(call, 0);
-  Unmap *unmap = enqueue_begin(call, &words, sizeof *unmap, submit_unmap);
-  if (!unmap) return NULL;
-  Command *command = &unmap->command;
-  // If it were left to the reaper, it could write the mapping back over newer data.
-  command->unconditional = true;
-  Mapping *mapping = unmap->mapping =
-      command_use(call, command, next_object(call, &words, &mapping_type, NULL));
-  if (mapping && (!mapping->open || mapping->queue != queue_of(command))) {
-    call_fail(call, FAILURE_TYPE, "The addon expected an open mapping of this queue");
-  } else if (mapping && mapping->viewed && !(mapping->view && view_revoke(call, mapping->view))) {
+Command *describe_map(Call *call, Packet *packet) {
+  size_t extent[3];
+  packet_sizes(call, packet, PACKET_EXTENT, extent);
+  Place place = packet_place(call, packet, PACKET_TARGET);
+  Map *map = map_create(call, packet->queue, place, extent, packet->flags);
+  if (!map) return NULL;
+  bool writes = packet->flags & FLAG_WRITES;
+  if (use_place(call, &map->command, &map->place, extent, 1, writes)) {
+    check_host_access(call, place.memory, packet->flags & FLAG_READS, writes);
+  }
+  if (is_empty(extent)) call_fail(call, FAILURE_RANGE, "Expected at least one byte to map");
+  map->command.task.result = map_result;
+  map->command.on_reject = unmap_unseen;
+  return &map->command;
+}
+
+// The mapping's view is detached before this returns.
+Command *describe_unmap(Call *call, Packet *packet) {
+  Words handle = packet_field(packet, PACKET_SUBJECT);
+  Mapping *mapping = next_object(call, &handle, &mapping_type, NULL);
+  if (!mapping) return NULL;
+  Command *command = mapping_create_unmap(call, mapping);
+  if (!command || !mapping->open) {
+    call_fail(call, FAILURE_TYPE, "The addon expected an open mapping");
+  } else if (mapping->viewed && !(mapping->view && view_revoke(call, mapping->view))) {
     call_fail(call, FAILURE_TYPE,
               "The mapping's data was transferred or marked untransferable, so the memory stays "
               "mapped until that ArrayBuffer is collected");
-  } else if (mapping) {
+  } else {
     mapping->open = false;
   }
-  return enqueue_end(call, command);
+  return command;
 }
-
-const Method map_methods[] = {{"map", map_memory}, {"unmap", unmap_memory}, {0}};

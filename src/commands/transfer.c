@@ -1,25 +1,10 @@
-// Reads and writes between device memory and a JS array. The driver gets a host array in place, and
-// anything else through staging, which only the JS thread copies to or from the array.
-#include "../bind/handles.h"
-#include "../objects/host_memory.h"
-#include "enqueue.h"
-#include "methods.h"
+#include "transfer.h"
 
-typedef struct {
-  Command command;
-  bool writes;
-  Place place;
-  size_t extent[3];
-  size_t box[3];
-  size_t size;
-  // Used if the place is linear memory with gaps.
-  bool gapped;
-  Rect rect;
-  Layout in_array;
-  // One of these holds the box, packed.
-  uint8_t *in_place;
-  Staging staging;
-} Transfer;
+#include <string.h>
+
+#include "../bind/environment.h"
+#include "../objects/host_memory.h"
+#include "../schedule/report.h"
 
 static StagingPool *pool_of(const Transfer *transfer) {
   return &queue_of(&transfer->command)->context->staging;
@@ -38,13 +23,13 @@ static void submit_image(Transfer *t, cl_command_queue queue, void *host, cl_eve
 static void submit_rect(Transfer *t, cl_command_queue queue, void *host, cl_event *event) {
   static const size_t start[3];
   cl_mem buffer = t->place.memory->handle;
-  const Rect *rect = &t->rect;
+  Rect rect = rect_of(t->place.layout, t->box);
   cl_int status = t->writes
-                      ? cl.clEnqueueWriteBufferRect(queue, buffer, CL_FALSE, rect->origin, start,
-                                                    t->box, rect->row_pitch, rect->slice_pitch, 0,
-                                                    0, host, 0, NULL, event)
-                      : cl.clEnqueueReadBufferRect(queue, buffer, CL_FALSE, rect->origin, start,
-                                                   t->box, rect->row_pitch, rect->slice_pitch, 0, 0,
+                      ? cl.clEnqueueWriteBufferRect(queue, buffer, CL_FALSE, rect.origin, start,
+                                                    t->box, rect.row_pitch, rect.slice_pitch, 0, 0,
+                                                    host, 0, NULL, event)
+                      : cl.clEnqueueReadBufferRect(queue, buffer, CL_FALSE, rect.origin, start,
+                                                   t->box, rect.row_pitch, rect.slice_pitch, 0, 0,
                                                    host, 0, NULL, event);
   command_check(&t->command, status,
                 t->writes ? "clEnqueueWriteBufferRect" : "clEnqueueReadBufferRect");
@@ -67,6 +52,10 @@ static void submit_linear(Transfer *t, cl_command_queue queue, void *host, cl_ev
   command_check(&t->command, status, t->writes ? "clEnqueueWriteBuffer" : "clEnqueueReadBuffer");
 }
 
+static bool has_gaps(const Transfer *transfer) {
+  return !is_image(&transfer->place) && !layout_is_packed(transfer->place.layout, transfer->box);
+}
+
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Transfer *transfer = (Transfer *)command;
   // Pinning is too slow for the JS thread, so a write that found none pins for the next one.
@@ -80,7 +69,7 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   }
   void *host = transfer->in_place ? transfer->in_place : transfer->staging.data;
   if (is_image(&transfer->place)) submit_image(transfer, queue, host, event);
-  else if (transfer->gapped) submit_rect(transfer, queue, host, event);
+  else if (has_gaps(transfer)) submit_rect(transfer, queue, host, event);
   else if (transfer->place.memory->svm) submit_svm(transfer, queue, host, event);
   else submit_linear(transfer, queue, host, event);
 }
@@ -91,88 +80,139 @@ static void free_staging(Command *command) {
 }
 
 static void dispose(Task *task) {
-  free_staging((Command *)task);
+  Transfer *transfer = (Transfer *)task;
+  free_staging(&transfer->command);
+  object_release(transfer->progress.mapping);
   command_dispose(task);
+}
+
+Transfer *transfer_create(Call *call, Queue *queue, bool writes, Place place,
+                          const size_t extent[3]) {
+  Transfer *transfer = command_create(call, sizeof *transfer, &queue->lane, submit);
+  if (!transfer) return NULL;
+  transfer->command.task.dispose = dispose;
+  if (writes) transfer->command.conclude = free_staging;
+  transfer->writes = writes;
+  transfer->place = place;
+  memcpy(transfer->extent, extent, sizeof transfer->extent);
+  memcpy(transfer->box, extent, sizeof transfer->box);
+  transfer->box[0] *= pixel_size_at(&place);
+  transfer->size = transfer->box[0] * extent[1] * extent[2];
+  return transfer;
+}
+
+Bytes transfer_array(Call *call, const Transfer *transfer) {
+  napi_value value = NULL;
+  napi_ref kept = transfer->command.task.kept;
+  if (!kept || !call_node(call, napi_get_reference_value(call->env, kept, &value))) {
+    return (Bytes){0};
+  }
+  Bytes array = value_bytes(call, value);
+  return layout_end(transfer->in_array, transfer->box) <= array.length ? array : (Bytes){0};
+}
+
+bool transfer_stage(Transfer *transfer, Bytes array) {
+  if (!staging_take(pool_of(transfer), transfer->size, &transfer->staging)) return false;
+  copy_box(transfer->staging.data, layout_packed(transfer->box), array.data, transfer->in_array,
+           transfer->box);
+  return true;
+}
+
+size_t transfer_unstage(Transfer *transfer, Bytes array) {
+  copy_box(array.data, transfer->in_array, transfer->staging.data, layout_packed(transfer->box),
+           transfer->box);
+  free_staging(&transfer->command);
+  return transfer->size;
 }
 
 static size_t deliver_read(Call *call, Task *task) {
   Transfer *transfer = (Transfer *)task;
-  command_deliver(call, task);
-  napi_value value = NULL;
-  if (task->status || !task->kept ||
-      !call_node(call, napi_get_reference_value(call->env, task->kept, &value))) {
-    return 0;
+  size_t copied = 0;
+  list_remove(&transfer->among_reads);
+  if (!task->status && !transfer->command.is_cancelled) {
+    Bytes array = transfer_array(call, transfer);
+    if (!array.data) task_check(task, STATUS_ARRAY_GONE, NULL);
+    else if (transfer->staging.data) copied = transfer_unstage(transfer, array);
   }
-  Bytes array = value_bytes(call, value);
-  if (layout_end(transfer->in_array, transfer->box) > array.length) {
-    task_check(task, STATUS_HOST_MEMORY_GONE, NULL);
-  } else if (!transfer->in_place) {
-    copy_box(array.data, transfer->in_array, transfer->staging.data, layout_packed(transfer->box),
-             transfer->box);
-  }
-  size_t copied = transfer->staging.size;
   free_staging(&transfer->command);
-  return copied;
+  return copied + report_deliver(call, task);
 }
 
-static void attach_array(Call *call, Transfer *transfer, Object *host_array, Bytes array) {
+static Link *reads_like(Call *call, const Access *access) {
+  Link *list = &call->state->reads[storage_hash(access->storage) % READ_LISTS];
+  if (!list->next) list_init(list);
+  return list;
+}
+
+static bool is_still_to_be_filled(Call *call, const Access *access) {
+  Link *list = reads_like(call, access);
+  for (Link *link = list->next; link != list; link = link->next) {
+    const Transfer *read = CONTAINER_OF(link, Transfer, among_reads);
+    if (accesses_overlap(&read->filling, access) && !read->command.is_cancelled) return true;
+  }
+  return false;
+}
+
+static void remember_read(Call *call, Command *command) {
+  Transfer *transfer = (Transfer *)command;
+  list_append(reads_like(call, &transfer->filling), &transfer->among_reads);
+}
+
+static Access access_to_array(Call *call, const Transfer *transfer, ArrayOwner owner, Bytes array) {
+  if (!owner.object) {
+    call_node(call, napi_get_typedarray_info(call->env, call->arguments[1], NULL, NULL, NULL, NULL,
+                                             &owner.offset));
+    owner.storage = (uintptr_t)array.data - owner.offset;
+  }
+  return (Access){.storage = owner.storage,
+                  .start = owner.offset + transfer->in_array.offset,
+                  .end = owner.offset + layout_end(transfer->in_array, transfer->box),
+                  .writes = !transfer->writes};
+}
+
+// Staging is copied at the call or at the delivery. That is too early or too late for an array that
+// other commands can write meanwhile, and too long for a large one.
+static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, Bytes array) {
   Command *command = &transfer->command;
-  if (host_array && layout_is_packed(transfer->in_array, transfer->box)) {
-    command_use(call, command, host_array);
+  Access access = access_to_array(call, transfer, owner, array);
+  command_use(call, command, owner.object, access);
+  if (owner.is_host_array && layout_is_packed(transfer->in_array, transfer->box)) {
     transfer->in_place = array.data + transfer->in_array.offset;
-  }
-  command->task.dispose = dispose;
-  if (!transfer->writes) {
-    command->task.deliver = deliver_read;
-    call_node(call, napi_create_reference(call->env, call->arguments[1], 1, &command->task.kept));
-  } else if (!transfer->in_place) {
-    command->conclude = free_staging;
-    if (staging_take(pool_of(transfer), transfer->size, &transfer->staging)) {
-      copy_box(transfer->staging.data, layout_packed(transfer->box), array.data, transfer->in_array,
-               transfer->box);
-    } else {
-      call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
-    }
-  }
-}
-
-static void describe(Call *call, Words *words, Transfer *transfer, Bytes array) {
-  Command *command = &transfer->command;
-  Place *place = &transfer->place;
-  size_t *box = transfer->box;
-  transfer->writes = next_size(call, words);
-  next_place(call, words, command, place);
-  next_sizes(call, words, transfer->extent);
-  transfer->in_array.offset = next_size(call, words);
-  transfer->in_array.row_pitch = next_size(call, words);
-  transfer->in_array.slice_pitch = next_size(call, words);
-  Object *host_array = next_host_array(call, words, queue_of(command)->context, array);
-  if (call->failure || !place_check(call, place, transfer->extent, 1)) return;
-  check_host_access(call, place->memory, !transfer->writes, transfer->writes);
-
-  box[0] = transfer->extent[0] * pixel_size_at(place);
-  box[1] = transfer->extent[1];
-  box[2] = transfer->extent[2];
-  transfer->size = box[0] * box[1] * box[2];
-  if (!layout_check(call, &transfer->in_array, box, array.length, "array")) return;
-  if (!transfer->size) {
+  } else if (owner.object || transfer->size > PIECE_BYTES ||
+             (transfer->writes && is_still_to_be_filled(call, &access))) {
+    command->on_js_thread = transfer_in_pieces;
     command->submit = submit_nothing;
-    return;
+  } else if (transfer->writes && !transfer_stage(transfer, array)) {
+    call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
   }
-  transfer->gapped = !is_image(place) && !layout_is_packed(place->layout, box);
-  if (transfer->gapped) transfer->rect = rect_of(call, place, box);
-  if (!call->failure && !command->trial) attach_array(call, transfer, host_array, array);
+  if (!transfer->writes) command->task.deliver = deliver_read;
+  if (!transfer->writes && !owner.object) {
+    transfer->filling = access;
+    command->on_enqueue = remember_read;
+  }
+  if (!transfer->writes || command->on_js_thread) {
+    call_node(call, napi_create_reference(call->env, call->arguments[1], 1, &command->task.kept));
+  }
 }
 
-// ([header..., writes, place..., extent × 3, the array's offset, row pitch and slice pitch,
-//   host array or 0], array): a task.
-static napi_value transfer_array(Call *call) {
-  Words words = argument_words(call, 0);
-  Bytes array = argument_bytes(call, 1);
-  Transfer *transfer = enqueue_begin(call, &words, sizeof *transfer, submit);
+// The packet's bytes are the array.
+Command *describe_transfer(Call *call, Packet *packet) {
+  bool writes = packet->type == COMMAND_WRITE;
+  size_t array_side = writes ? PACKET_SOURCE : PACKET_TARGET;
+  size_t extent[3];
+  packet_sizes(call, packet, PACKET_EXTENT, extent);
+  Place place = packet_place(call, packet, writes ? PACKET_TARGET : PACKET_SOURCE);
+  Words handle = packet_field(packet, array_side + PLACE_MEMORY);
+  ArrayOwner owner = next_array_owner(call, &handle, packet->queue->context, packet->bytes);
+  Transfer *transfer = transfer_create(call, packet->queue, writes, place, extent);
   if (!transfer) return NULL;
-  describe(call, &words, transfer, array);
-  return enqueue_end(call, &transfer->command);
+  Command *command = &transfer->command;
+  transfer->in_array = packet_layout(call, packet, array_side);
+  if (!use_place(call, command, &transfer->place, extent, 1, writes)) return command;
+  check_host_access(call, place.memory, !writes, writes);
+  layout_check(call, &transfer->in_array, transfer->box, packet->bytes.length, "array");
+  if (!transfer->size) command->submit = submit_nothing;
+  if (transfer->size && has_gaps(transfer)) check_rect(call, &transfer->place, transfer->box);
+  if (transfer->size && !call->failure) choose_path(call, transfer, owner, packet->bytes);
+  return command;
 }
-
-const Method transfer_methods[] = {{"transfer", transfer_array}, {0}};

@@ -31,7 +31,7 @@ static void free_copy(Command *command) {
 Command *create_upload(Call *call, Queue *queue, Memory *memory) {
   Upload *upload = command_create(call, sizeof *upload, &queue->lane, submit);
   if (!upload) return NULL;
-  upload->memory = command_use(call, &upload->command, memory);
+  upload->memory = command_use(call, &upload->command, memory, (Access){0});
   upload->command.conclude = free_copy;
   return &upload->command;
 }

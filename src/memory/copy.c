@@ -8,7 +8,7 @@
 // One core copies at a fraction of what memory, and the bus to a GPU, can take.
 enum {
   SHARED_COPY_BYTES = 2 << 20,
-  PIECE_BYTES = 256 << 10,
+  SHARE_BYTES = 256 << 10,
   MAX_HELPERS = 7,
   HELPER_SPIN_MICROSECONDS = 200,
 };
@@ -65,9 +65,9 @@ bool layout_check(Call *call, Layout *layout, const size_t box[3], size_t size, 
   return !call->failure;
 }
 
-static bool copy_one_piece(void) {
+static bool copy_one_share(void) {
   os_lock(&lock);
-  size_t length = unclaimed.length < PIECE_BYTES ? unclaimed.length : PIECE_BYTES;
+  size_t length = unclaimed.length < SHARE_BYTES ? unclaimed.length : SHARE_BYTES;
   uint8_t *target = unclaimed.target;
   const uint8_t *source = unclaimed.source;
   unclaimed.target += length;
@@ -83,7 +83,7 @@ static bool copy_one_piece(void) {
 static void *help(void *unused) {
   for (;;) {
     unsigned seen = waker_count(waker);
-    if (!copy_one_piece()) waker_wait(waker, seen, HELPER_SPIN_MICROSECONDS, OS_FOREVER);
+    if (!copy_one_share()) waker_wait(waker, seen, HELPER_SPIN_MICROSECONDS, OS_FOREVER);
   }
   return NULL;
 }
@@ -92,7 +92,8 @@ static void *help(void *unused) {
 static void call_helpers(void) {
   if (!waker && (waker = waker_create())) {
     unsigned helpers = os_core_count() / 2;
-    for (unsigned i = 0; i < helpers && i < MAX_HELPERS; i++) (void)os_thread_start(help, NULL);
+    for (unsigned i = 0; i < helpers && i < MAX_HELPERS; i++)
+      (void)os_thread_start(help, NULL, OS_USUAL_STACK_BYTES);
   }
   if (waker) waker_nudge(waker);
 }
@@ -110,7 +111,7 @@ void copy_bytes(uint8_t *target, const uint8_t *source, size_t length) {
   os_unlock(&lock);
   call_helpers();
   while (atomic_load(&bytes_unfinished) > 0) {
-    if (!copy_one_piece()) os_yield();
+    if (!copy_one_share()) os_yield();
   }
   atomic_flag_clear(&in_use);
 }

@@ -4,11 +4,10 @@
 
 enum { POOL_LIMIT = 96 << 20 };
 
-// The largest block is a piece of lib/commands/pieces.js.
 static const struct {
   size_t block_bytes;
   size_t blocks_in_slab;
-} classes[STAGING_CLASSES] = {{64 << 10, 16}, {1 << 20, 2}, {8 << 20, 1}};
+} classes[STAGING_CLASSES] = {{64 << 10, 16}, {1 << 20, 2}, {LARGEST_STAGING_BYTES, 1}};
 
 struct StagingSlab {
   Pinned memory;
@@ -108,6 +107,5 @@ void staging_pool_destroy(StagingPool *pool) {
     else free(slab->memory.data);
     free(slab);
   }
-  if (pool->queue) (void)cl.clReleaseCommandQueue(pool->queue);
   os_mutex_destroy(&pool->lock);
 }

@@ -11,7 +11,7 @@ typedef struct {
 } Pinned;
 
 typedef struct StagingSlab StagingSlab;
-enum { STAGING_CLASSES = 3 };
+enum { STAGING_CLASSES = 3, LARGEST_STAGING_BYTES = 8 << 20 };
 
 typedef struct {
   cl_context context;

@@ -10,21 +10,19 @@
 enum { ZERO_BYTES = 256 << 10, QUICK_BYTES = 1 << 20 };
 static uint8_t zeroes[ZERO_BYTES];
 
-typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
-
 static void allocate_buffer(Call *call, Memory *buffer, const cl_mem_properties *properties,
                             InitialData initial) {
   Context *context = buffer->context;
   if (properties) call_require(call, &context->support, NEED_clCreateBufferWithProperties);
   if (call->failure) return;
   cl_int status = CL_SUCCESS;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   buffer->handle =
       properties
           ? cl.clCreateBufferWithProperties(context->handle, properties, initial.flags,
                                             buffer->size, initial.host, &status)
           : cl.clCreateBuffer(context->handle, initial.flags, buffer->size, initial.host, &status);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   call_driver(call, status, properties ? "clCreateBufferWithProperties" : "clCreateBuffer");
 }
 
@@ -37,9 +35,10 @@ static napi_value create_buffer(Call *call) {
   size_t size = next_size(call, &words);
   Content content = (Content)next_size(call, &words);
   if (!memory_check_size(call, context, size)) return NULL;
-  Object *host_array = next_host_array(call, &words, context, data);
+  ArrayOwner owner = next_array_owner(call, &words, context, data);
   bool has_data = content == CONTENT_COPY || content == CONTENT_HOST_ARRAY;
-  if (has_data && (data.length != size || (content == CONTENT_HOST_ARRAY && !host_array))) {
+  if (has_data &&
+      (data.length != size || (content == CONTENT_HOST_ARRAY && !owner.is_host_array))) {
     call_fail(call, FAILURE_TYPE, "The array was detached or resized");
   }
   Memory *buffer = memory_create(call, context, MEMORY_BUFFER, NULL);
@@ -47,12 +46,14 @@ static napi_value create_buffer(Call *call) {
   memory_set_size(buffer, size);
   // The next buffer then gets the same memory, while it is still in the cache.
   buffer->object.destroys_inline =
-      context->context_state.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
+      context->state.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
 
   buffer->flags = flags;
   InitialData initial = {.flags = flags};
   if (content == CONTENT_HOST_ARRAY) {
-    buffer->host_array = object_retain(host_array);
+    buffer->host_array = object_retain(owner.object);
+    buffer->storage = owner.storage;
+    buffer->storage_offset = owner.offset;
     initial = (InitialData){.flags = flags | CL_MEM_USE_HOST_PTR, .host = data.data};
   } else if (content == CONTENT_COPY || (content == CONTENT_ZERO && size <= ZERO_BYTES)) {
     size_t box[3] = {size, 1, 1};
@@ -109,10 +110,10 @@ static napi_value create_sub_buffer(Call *call) {
   // OpenCL has no sub-buffers of sub-buffers, so all are cut from the root.
   cl_buffer_region region = {part->root_offset, size};
   cl_int status = CL_SUCCESS;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   part->handle = cl.clCreateSubBuffer(part->root->handle, flags, CL_BUFFER_CREATE_TYPE_REGION,
                                       &region, &status);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   call_driver(call, status, "clCreateSubBuffer");
   return handle_return(call, part);
 }

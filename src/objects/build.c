@@ -4,30 +4,19 @@
 
 #include "../bind/handles.h"
 #include "../bind/parts.h"
+#include "../process/stdout.h"
 #include "../schedule/jobs.h"
-#include "../schedule/turns.h"
 #include "binary_check.h"
 #include "kernel.h"
 #include "methods.h"
-
-// The numbers are those of lib/compile/native-build.js. What a form's parts are:
-typedef enum {
-  FORM_SOURCE,   // the source
-  FORM_BINARY,   // one binary for each device
-  FORM_IL,       // the module, then for each constant its 32-bit id followed by its value
-  FORM_BUILT_IN, // the names, with semicolons between
-  FORM_PROGRAMS, // none: it links other programs
-  FORM_COUNT,
-} Form;
-typedef enum { STEP_CREATE, STEP_COMPILE, STEP_BUILD } Step;
+#include "obstacles.h"
 
 enum { PROGRAM_WEIGHT = 512 << 10, CONSTANT_ID_BYTES = 4 };
-enum { TURN_POLL_MICROSECONDS = 1000 };
 
 typedef struct {
   Job job;
   Form form;
-  Step step;
+  BuildStep step;
   char *options;
   Parts parts;
   Program **inputs;
@@ -135,31 +124,31 @@ static char *read_log(const Program *program, size_t index) {
   return log;
 }
 
-// Builds of one source take turns, so that all but the first find it in the driver's own cache.
-static void make_executable_in_turn(Build *build, Program *program) {
-  Turn turn = {.subject = program->devices.handles[0],
-               .name = build->parts.items[0],
-               .variant = build->options};
-  while (build->form == FORM_SOURCE && !turn_try(&turn)) os_sleep(TURN_POLL_MICROSECONDS);
-  make_executable(build, program);
-  turn_end(&turn);
+static bool check_obstacles(Build *build) {
+  const Program *program = program_of(build);
+  // A binary is only unpacked, and PoCL reports it if that fails.
+  if (build->form == FORM_BINARY) return true;
+  size_t bytes = build->parts.count ? build->parts.sizes[0] : 0;
+  return task_check_reason(&build->job.task, obstacle_to_build(program, bytes), "clBuildProgram");
 }
 
 static void run_build(Job *job) {
   Build *build = (Build *)job;
   Program *program = program_of(build);
+  if (!check_obstacles(build)) return;
   program->handle = create(build);
   if (job->task.status == CL_SUCCESS && build->form != FORM_PROGRAMS) {
     program_read_devices(program);
-    if (build->step == STEP_COMPILE) compile(build, program);
+    if (build->step == BUILD_STEP_COMPILE) compile(build, program);
     // Built-in kernels need no build by the letter of OpenCL, but do on PoCL.
-    if (build->step == STEP_BUILD) make_executable_in_turn(build, program);
+    if (build->step == BUILD_STEP_BUILD) make_executable(build, program);
   }
   if (!program->handle) return;
   program_read_devices(program);
-  if (build->step == STEP_CREATE) return;
+  if (build->step == BUILD_STEP_CREATE) return;
   for (size_t i = 0; i < program->devices.count; i++) build->logs[i] = read_log(program, i);
-  if (job->task.status == CL_SUCCESS && build->step == STEP_BUILD && !needs_linking(program)) {
+  if (job->task.status == CL_SUCCESS && build->step == BUILD_STEP_BUILD &&
+      !needs_linking(program)) {
     kernels_load(program, &job->task);
   }
 }
@@ -229,7 +218,7 @@ static bool has_its_parts(const Build *build) {
   case FORM_BUILT_IN:
     return build->parts.count == 1;
   case FORM_PROGRAMS:
-    return build->input_count > 0 && build->step == STEP_BUILD;
+    return build->input_count > 0 && build->step == BUILD_STEP_BUILD;
   default:
     return false;
   }
@@ -249,7 +238,8 @@ static void check_build(Call *call, const Build *build) {
     const Device *device = program->devices.items[i];
     context_check_device(call, program->context, device);
     call_require(call, &device->support, creators[build->form]);
-    if (build->step == STEP_COMPILE) call_require(call, &device->support, NEED_clCompileProgram);
+    if (build->step == BUILD_STEP_COMPILE)
+      call_require(call, &device->support, NEED_clCompileProgram);
     if (build->form == FORM_IL && build->parts.count > 1) {
       call_require(call, &device->support, NEED_clSetProgramSpecializationConstant);
     }
@@ -259,8 +249,9 @@ static void check_build(Call *call, const Build *build) {
   if (build->form == FORM_IL) check_binary(call, build->parts.items[0], build->parts.sizes[0]);
 }
 
-// ([context, count, devices..., form, step, count, sizes..., count, programs...], parts, options):
-// a task.
+// ([context, count, devices..., form, step, key, links late, count, sizes..., count, programs...],
+//  parts, options, the compiler's folder or ''): a task. Builds with one key run one after another,
+// so that all but the first find their result in the driver's own cache.
 static napi_value start_build(Call *call) {
   Words words = argument_words(call, 0);
   Bytes bytes = argument_bytes(call, 1);
@@ -277,8 +268,13 @@ static napi_value start_build(Call *call) {
   build->job.task.result = build_result;
   build->job.task.dispose = dispose_build;
   build->form = (Form)next_size(call, &words);
-  build->step = (Step)next_size(call, &words);
+  build->step = (BuildStep)next_size(call, &words);
+  build->job.key = next_size(call, &words);
+  program->links_late = next_size(call, &words);
   build->options = argument_text(call, 2);
+  char *folder = argument_text(call, 3);
+  if (folder && *folder) program->compile_folder = folder;
+  else free(folder);
   next_parts(call, &words, bytes, &build->parts);
   next_inputs(call, &words, build);
   check_build(call, build);
@@ -292,4 +288,12 @@ static napi_value check_bytes(Call *call) {
   return NULL;
 }
 
-const Method build_methods[] = {{"startBuild", start_build}, {"checkBinary", check_bytes}, {0}};
+static napi_value expect_printf(Call *call) {
+  stdout_expect_printf();
+  return NULL;
+}
+
+const Method build_methods[] = {{"expectPrintf", expect_printf},
+                                {"startBuild", start_build},
+                                {"checkBinary", check_bytes},
+                                {0}};

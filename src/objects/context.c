@@ -9,12 +9,13 @@ enum { CONTEXT_WEIGHT = 16 << 20, MAX_PROPERTIES = 8 };
 
 static void destroy(Object *object) {
   Context *context = (Context *)object;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   staging_pool_destroy(&context->staging);
+  if (context->state.spare_queue) (void)cl.clReleaseCommandQueue(context->state.spare_queue);
   if (context->handle) (void)cl.clReleaseContext(context->handle);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   device_list_free(&context->devices);
-  os_mutex_destroy(&context->context_state.lock);
+  os_mutex_destroy(&context->state.lock);
 }
 
 static cl_int query(Call *call, Object *object, Query *query) {
@@ -43,14 +44,16 @@ static void run_creation(Job *job) {
   Context *context = (Context *)job->task.object.parent;
   const DeviceList *devices = &context->devices;
   cl_int status = CL_SUCCESS;
+  // PoCL starts its threads again for a context that follows the release of its last.
+  os_kernel_stacks_begin();
   cl_context handle = cl.clCreateContext(((Creation *)job)->properties, devices->count,
                                          devices->handles, NULL, NULL, &status);
+  os_kernel_stacks_end();
   if (!task_check(&job->task, status, "clCreateContext")) return;
   context->handle = context->staging.context = handle;
-  if (!devices->items[0]->shares_host_memory) {
-    // Without it, transfers use ordinary memory.
-    context->staging.queue = cl.clCreateCommandQueue(handle, devices->handles[0], 0, NULL);
-  }
+  // Without it, transfers use ordinary memory.
+  context->state.spare_queue = cl.clCreateCommandQueue(handle, devices->handles[0], 0, NULL);
+  if (!devices->items[0]->shares_host_memory) context->staging.queue = context->state.spare_queue;
 }
 
 static napi_value creation_result(Call *call, Task *task) {
@@ -59,10 +62,10 @@ static napi_value creation_result(Call *call, Task *task) {
 
 static void combine_devices(Context *context) {
   context->support = context->devices.items[0]->support;
-  context->context_state.quirks = context->devices.items[0]->quirks;
+  context->state.quirks = context->devices.items[0]->quirks;
   for (size_t i = 0; i < context->devices.count; i++) {
     const Device *device = context->devices.items[i];
-    context->context_state.quirks &= device->quirks;
+    context->state.quirks &= device->quirks;
     cl_ulong max_allocation = query_number(device->handle, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     if (max_allocation > context->max_allocation) context->max_allocation = max_allocation;
     if (device->support.version < context->support.version) {
@@ -80,9 +83,9 @@ static napi_value create_context(Call *call) {
   Words words = argument_words(call, 0);
   Context *context = object_create(call, &context_type, sizeof *context, NULL);
   if (!context) return NULL;
-  os_mutex_init(&context->context_state.lock);
+  context_state_init(&context->state, &context->object);
   os_mutex_init(&context->staging.lock);
-  context->object.context_state = &context->context_state;
+  context->object.context_state = &context->state;
   context->object.weight = CONTEXT_WEIGHT;
   next_devices(call, &words, &context->devices);
   size_t count = next_count(call, &words);
@@ -92,6 +95,8 @@ static napi_value create_context(Call *call) {
   if (creation) {
     creation->job.task.result = creation_result;
     combine_devices(context);
+    // That is a quarter of the memory on most devices.
+    context->state.most_garbage_bytes = context->max_allocation;
     context->shares_gl = count > 0;
     if (context->shares_gl) call_require(call, &context->support, NEED_clCreateFromGLBuffer);
     cl_context_properties *next = creation->properties;

@@ -5,7 +5,7 @@
 
 typedef struct {
   Object object;
-  ContextState context_state;
+  ContextState state;
   cl_context handle;
   DeviceList devices;
   // What all of the devices can do.

@@ -30,11 +30,12 @@ Device *device_create(Call *call, cl_platform_id platform, cl_device_id handle, 
   device->handle = handle;
   device->platform = platform;
   support_detect(&device->support, platform, handle);
-  char *platform_name = query_text(platform, NULL, CL_PLATFORM_NAME);
-  device->quirks = quirks_of_platform(platform_name);
-  free(platform_name);
   bool is_cpu = query_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
-  if (!is_cpu) device->quirks &= ~(QUIRK_QUICK_RELEASE | QUIRK_CODE_PER_LOCAL_SIZE);
+  char *name = query_text(platform, NULL, CL_PLATFORM_NAME);
+  char *version = query_text(platform, NULL, CL_PLATFORM_VERSION);
+  device->quirks = quirks_of(name, version, is_cpu);
+  free(name);
+  free(version);
   device->compute_units = (size_t)query_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS);
   device->shares_host_memory = query_number(handle, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   device->is_host = is_cpu && device->shares_host_memory;

@@ -17,7 +17,6 @@ enum {
   MAX_REQUESTS = 256,
   REMEMBERED_SHAPES = 32,
   SMALL_GRID_LIMIT = 65535,
-  SHAPE_NAME_BYTES = 96,
 };
 
 // The parts that lib/cache/targets.js sends, and those that follow for each file. A file's kernel
@@ -83,8 +82,15 @@ void functions_destroy(Program *program) {
 
 static bool is_small(const Shape *shape) { return shape->width < SMALL_GRID_LIMIT; }
 
-// As PoCL names the function's folder.
-static void name_shape(const Shape *shape, char name[SHAPE_NAME_BYTES]) {
+uint64_t shape_hash(const Shape *shape) {
+  uint64_t key = (uint64_t)shape->local[0] << 42 | (uint64_t)shape->local[1] << 22 |
+                 (uint64_t)shape->local[2] << 2 | (uint64_t)shape->has_offset << 1 |
+                 is_small(shape);
+  key *= 0x9e3779b97f4a7c15;
+  return key ^ key >> 32;
+}
+
+void name_shape(const Shape *shape, char name[SHAPE_NAME_BYTES]) {
   snprintf(name, SHAPE_NAME_BYTES, "%zu-%zu-%zu%s%s", shape->local[0], shape->local[1],
            shape->local[2], shape->has_offset ? "" : "-goffs0",
            is_small(shape) ? "-smallgrid" : "");

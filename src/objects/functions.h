@@ -13,6 +13,13 @@ typedef struct {
   size_t width;
 } Shape;
 
+enum { SHAPE_NAME_BYTES = 96 };
+
+// As PoCL names the function's folder.
+void name_shape(const Shape *shape, char name[SHAPE_NAME_BYTES]);
+// Equal exactly where the names are.
+uint64_t shape_hash(const Shape *shape);
+
 // NULL unless the cache looks after the program on `devices.items[index]`.
 Functions *functions_of(const Program *program, size_t index);
 void functions_destroy(Program *program);

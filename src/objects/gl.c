@@ -4,11 +4,10 @@
 #include "methods.h"
 
 enum { GL_TEXTURE_3D_TARGET = 0x806F };
-typedef enum { FROM_BUFFER, FROM_TEXTURE, FROM_RENDERBUFFER } GlSource;
 
 static Need entry_for(const Context *context, GlSource source, cl_GLenum target) {
-  if (source == FROM_BUFFER) return NEED_clCreateFromGLBuffer;
-  if (source != FROM_TEXTURE) return NEED_clCreateFromGLRenderbuffer;
+  if (source == GL_SOURCE_BUFFER) return NEED_clCreateFromGLBuffer;
+  if (source != GL_SOURCE_TEXTURE) return NEED_clCreateFromGLRenderbuffer;
   if (supports(&context->support, NEED_clCreateFromGLTexture)) return NEED_clCreateFromGLTexture;
   return target == GL_TEXTURE_3D_TARGET ? NEED_clCreateFromGLTexture3D
                                         : NEED_clCreateFromGLTexture2D;
@@ -43,21 +42,21 @@ static napi_value create_from_gl(Call *call) {
   if (!context) return NULL;
   Need entry = entry_for(context, source, target);
   call_require(call, &context->support, entry);
-  if (source != FROM_BUFFER) call_require(call, &context->support, NEED_clGetImageInfo);
+  if (source != GL_SOURCE_BUFFER) call_require(call, &context->support, NEED_clGetImageInfo);
   if (!context->shares_gl) {
     call_fail(call, FAILURE_TYPE, "The context was not created with the gl option");
   }
   Memory *memory =
-      memory_create(call, context, source == FROM_BUFFER ? MEMORY_BUFFER : MEMORY_IMAGE, NULL);
+      memory_create(call, context, source == GL_SOURCE_BUFFER ? MEMORY_BUFFER : MEMORY_IMAGE, NULL);
   if (!memory) return NULL;
   memory->flags = flags;
   memory->from_gl = true;
 
   cl_int status = CL_SUCCESS;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   memory->handle = create_handle(entry, memory, id, target, level, &status);
-  driver_leave(&context->context_state);
-  if (call_driver(call, status, need_name(entry)) && source == FROM_BUFFER) {
+  driver_leave(&context->state);
+  if (call_driver(call, status, need_name(entry)) && source == GL_SOURCE_BUFFER) {
     status =
         cl.clGetMemObjectInfo(memory->handle, CL_MEM_SIZE, sizeof(size_t), &memory->size, NULL);
     call_driver(call, status, "clGetMemObjectInfo");

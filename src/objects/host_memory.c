@@ -5,6 +5,7 @@
 
 #include "../bind/handles.h"
 #include "../memory/copy.h"
+#include "mapping.h"
 #include "methods.h"
 
 // Drivers use host memory in place only if it starts on a page.
@@ -13,6 +14,7 @@ enum { PAGE_BYTES = 4096 };
 typedef struct {
   Object object;
   Bytes bytes;
+  uint64_t storage;
   // One of these owns the bytes.
   Pinned pinned;
   void *allocation;
@@ -28,9 +30,9 @@ static const Type host_array_type = {.name = "host array", .destroy = destroy_ho
 
 static void allocate_pinned(Call *call, Context *context, HostArray *array) {
   if (!memory_check_size(call, context, array->bytes.length)) return;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   cl_int status = pinned_allocate(&context->staging, array->bytes.length, &array->pinned);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   if (!call_driver(call, status, "clCreateBuffer")) return;
   array->bytes.data = memset(array->pinned.data, 0, array->bytes.length);
 }
@@ -48,43 +50,12 @@ static napi_value create_host_array(Call *call) {
   HostArray *array = object_create(call, &host_array_type, sizeof *array, context);
   if (!array) return NULL;
   array->bytes.length = size;
+  array->storage = storage_create();
   array->object.weight += size;
   if (context->staging.queue) allocate_pinned(call, context, array);
   else allocate_ordinary(call, array);
   return handle_return(call, array);
 }
-
-Object *next_host_array(Call *call, Words *words, const Context *context, Bytes bytes) {
-  HostArray *array = next_optional_object(call, words, &host_array_type, NULL);
-  if (!array || array->object.context_state != &context->context_state) return NULL;
-  uintptr_t offset = (uintptr_t)bytes.data - (uintptr_t)array->bytes.data;
-  bool inside = offset <= array->bytes.length && bytes.length <= array->bytes.length - offset;
-  return inside ? &array->object : NULL;
-}
-
-cl_int mapping_unmap(Mapping *mapping, cl_event *event, const char **routine) {
-  const Memory *memory = (Memory *)mapping->object.parent;
-  cl_command_queue queue = mapping->queue->lane.queue;
-  uint8_t *data = mapping->data;
-  mapping->data = NULL;
-  *routine = memory->svm ? "clEnqueueSVMUnmap" : "clEnqueueUnmapMemObject";
-  return memory->svm ? cl.clEnqueueSVMUnmap(queue, data, 0, NULL, event)
-                     : cl.clEnqueueUnmapMemObject(queue, memory->handle, data, 0, NULL, event);
-}
-
-// For one that JS never ended. Its memory may be freed next, so wait.
-static void destroy_mapping(Object *object) {
-  Mapping *mapping = (Mapping *)object;
-  cl_event event = NULL;
-  const char *routine;
-  if (mapping->data && mapping_unmap(mapping, &event, &routine) == CL_SUCCESS) {
-    (void)cl.clWaitForEvents(1, &event);
-    (void)cl.clReleaseEvent(event);
-  }
-  object_release(mapping->queue);
-}
-
-const Type mapping_type = {.name = "mapping", .destroy = destroy_mapping};
 
 static Bytes bytes_of(Call *call, const Object *object) {
   const Mapping *mapping = (const Mapping *)object;
@@ -99,6 +70,21 @@ static Bytes bytes_of(Call *call, const Object *object) {
   call_fail(call, FAILURE_TYPE,
             "The host cannot reach this memory directly: use queue.map, or fineGrained: true");
   return (Bytes){0};
+}
+
+ArrayOwner next_array_owner(Call *call, Words *words, const Context *context, Bytes array) {
+  Object *object = next_optional_object(call, words, NULL, NULL);
+  if (!object || object->context_state != &context->state || object->type == &mapping_type) {
+    return (ArrayOwner){0};
+  }
+  Bytes whole = bytes_of(call, object);
+  size_t offset = (uintptr_t)array.data - (uintptr_t)whole.data;
+  if (call->failure || offset > whole.length || array.length > whole.length - offset) {
+    return (ArrayOwner){0};
+  }
+  bool is_host_array = object->type == &host_array_type;
+  uint64_t storage = is_host_array ? ((HostArray *)object)->storage : ((Memory *)object)->storage;
+  return (ArrayOwner){object, is_host_array, storage, offset};
 }
 
 // (handle): an ArrayBuffer over its memory, or undefined where the runtime refuses such buffers.
@@ -117,23 +103,16 @@ static napi_value view(Call *call) {
   return buffer;
 }
 
-// ([handle, offset, array offset, length, into the array], array): false if the array is too short.
-static napi_value copy_host(Call *call) {
-  Words words = argument_words(call, 0);
+// (mapping, array, into the array): copies all of it, or gives false if the array is too short.
+static napi_value copy_mapping(Call *call) {
+  Bytes memory = bytes_of(call, argument_object(call, 0, &mapping_type));
   Bytes array = argument_bytes(call, 1);
-  Bytes memory = bytes_of(call, next_object(call, &words, NULL, NULL));
-  size_t offset = next_size(call, &words);
-  size_t array_offset = next_size(call, &words);
-  size_t length = next_size(call, &words);
-  bool into_array = next_size(call, &words);
-  if (offset + length > memory.length) call_fail(call, FAILURE_RANGE, "The range is not mapped");
-  if (call->failure) return NULL;
-  bool fits = array_offset + length <= array.length;
-  if (fits && length && into_array)
-    copy_bytes(array.data + array_offset, memory.data + offset, length);
-  else if (fits && length) copy_bytes(memory.data + offset, array.data + array_offset, length);
+  bool into_array = argument_flag(call, 2);
+  bool fits = !call->failure && memory.length <= array.length;
+  if (fits && into_array) copy_bytes(array.data, memory.data, memory.length);
+  else if (fits) copy_bytes(memory.data, array.data, memory.length);
   return make_flag(call, fits);
 }
 
 const Method host_memory_methods[] = {
-    {"createHostArray", create_host_array}, {"view", view}, {"copyHost", copy_host}, {0}};
+    {"createHostArray", create_host_array}, {"view", view}, {"copyMapping", copy_mapping}, {0}};

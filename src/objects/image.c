@@ -192,7 +192,7 @@ static napi_value create_image(Call *call) {
   next_sizes(call, &words, extent);
   const cl_uint *limits = require_type(call, context, type);
   if (!limits) return NULL;
-  Memory *base = next_optional_object(call, &words, &memory_type, &context->context_state);
+  Memory *base = next_optional_object(call, &words, &memory_type, &context->state);
   bool has_data = next_size(call, &words) && !base;
   Memory *image = memory_create(call, context, MEMORY_IMAGE, base);
   if (!image) return NULL;

@@ -3,7 +3,6 @@
 #include "../bind/inbox.h"
 #include "program.h"
 
-// The numbers are those of lib/commands/arguments.js.
 typedef enum {
   ARGUMENT_VALUE,
   ARGUMENT_LOCAL,
@@ -14,6 +13,9 @@ typedef enum {
   ARGUMENT_QUEUE,
   ARGUMENT_KINDS,
 } ArgumentKind;
+
+// Added to a kind where the kernel cannot write through the parameter.
+enum { ARGUMENT_IS_CONST = 16 };
 
 // A value of unchecked size is padded to this, so the kernel does not read past it.
 enum { PADDED_VALUE_BYTES = 1024 };
@@ -40,6 +42,8 @@ typedef struct {
   size_t count;
 } Spares;
 
+enum { CLEARED_SHAPES = 32 };
+
 struct KernelCode {
   char *name;
   // Never given arguments, so any thread can query it.
@@ -49,6 +53,8 @@ struct KernelCode {
   // One for each of the program's devices.
   KernelLimits *limits;
   Spares spares;
+  // Hashes of shapes in which obstacles.c has let it be launched.
+  atomic_uint_least64_t cleared_shapes[CLEARED_SHAPES];
 };
 
 typedef struct {

@@ -16,6 +16,7 @@ static void destroy(Object *object) {
   if (memory->svm) cl.clSVMFree(memory->context->handle, memory->svm);
   if (memory->host_copy) os_pages_free(memory->host_copy, memory->size);
   object_release(memory->preparation);
+  object_release(memory->unmapping);
   object_release(memory->host_array);
 }
 
@@ -46,6 +47,7 @@ Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *bas
   memory->kind = kind;
   memory->root = base ? base->root : memory;
   memory->root_offset = base ? base->root_offset : 0;
+  if (!base) memory->storage = storage_create();
   return memory;
 }
 
@@ -91,8 +93,17 @@ InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array
   return initial;
 }
 
+Access memory_access(const Memory *memory, bool writes) {
+  const Memory *root = memory->root;
+  size_t start = root->storage_offset + memory->root_offset;
+  // An image's rows may lie further apart in its buffer than their length.
+  bool is_over_buffer = memory->kind == MEMORY_IMAGE && root != memory;
+  size_t size = is_over_buffer ? ((Memory *)memory->object.parent)->size : memory->size;
+  return (Access){.storage = root->storage, .start = start, .end = start + size, .writes = writes};
+}
+
 Memory *next_memory(Call *call, Words *words, const Context *context) {
-  return next_object(call, words, &memory_type, context ? &context->context_state : NULL);
+  return next_object(call, words, &memory_type, context ? &context->state : NULL);
 }
 
 const char *memory_name(const Memory *memory) {
@@ -131,9 +142,9 @@ bool memory_check_size(Call *call, const Context *context, size_t size) {
 bool memory_need_handle(Call *call, Memory *memory) {
   if (call->failure || memory->handle) return !call->failure;
   cl_int status = CL_SUCCESS;
-  driver_enter(&memory->context->context_state);
+  driver_enter(&memory->context->state);
   memory->handle = cl.clCreateBuffer(memory->context->handle, CL_MEM_USE_HOST_PTR, memory->size,
                                      memory->svm, &status);
-  driver_leave(&memory->context->context_state);
+  driver_leave(&memory->context->state);
   return call_driver(call, status, "clCreateBuffer");
 }

@@ -7,6 +7,9 @@
 
 typedef enum { MEMORY_BUFFER, MEMORY_SVM, MEMORY_IMAGE, MEMORY_PIPE } MemoryKind;
 
+typedef enum { CONTENT_UNDEFINED, CONTENT_ZERO, CONTENT_COPY, CONTENT_HOST_ARRAY } Content;
+typedef enum { GL_SOURCE_BUFFER, GL_SOURCE_TEXTURE, GL_SOURCE_RENDERBUFFER } GlSource;
+
 typedef struct Memory Memory;
 
 struct Memory {
@@ -24,12 +27,16 @@ struct Memory {
   size_t root_offset;
   // The host array that is its storage, if any.
   Object *host_array;
+  // Of a root: its `Access.storage`, and where in that it starts.
+  uint64_t storage;
+  size_t storage_offset;
   bool from_gl;
 
-  // A hidden command clears new memory, or uploads `host_copy`, ahead of its first use. Only the JS
-  // thread uses these two.
+  // An internal command clears new memory, or uploads `host_copy`, ahead of its first use. Another
+  // ends a mapping that JS will never get. Only the JS thread uses these three.
   bool needs_preparing;
   Command *preparation;
+  Command *unmapping;
   // Of the large array that it was created from: its storage, or else kept until it is uploaded.
   uint8_t *host_copy;
 
@@ -55,6 +62,8 @@ typedef struct {
 // For memory whose size and flags are set, and which starts as a box of a JS array.
 InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                 const size_t box[3]);
+// To all of its bytes.
+Access memory_access(const Memory *memory, bool writes);
 Memory *next_memory(Call *call, Words *words, const Context *context);
 const char *memory_name(const Memory *memory);
 // Access flags only, refused where the devices do not know them.

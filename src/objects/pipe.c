@@ -18,10 +18,10 @@ static napi_value create_pipe(Call *call) {
   memory_set_size(pipe, size);
 
   cl_int status = CL_SUCCESS;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   pipe->handle =
       cl.clCreatePipe(context->handle, 0, (cl_uint)packet_size, (cl_uint)packets, NULL, &status);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   call_driver(call, status, "clCreatePipe");
   return handle_return(call, pipe);
 }

@@ -77,12 +77,17 @@ static void load_drivers(const char *library) {
   os_lock(&lock);
   if (!loaded) {
     loaded = true;
+    // PoCL has no devices for a thread that asks while another is starting it.
+    uintptr_t among_copies = os_process_lock();
     signals_guard_begin();
-    loader_failure = reaper_start() ? loader_open(library) : "a thread could not be started";
+    os_kernel_stacks_begin();
+    loader_failure = reaper_start() ? loader_open(library) : "there is no memory";
     cl_platform_id ids[MAX_PLATFORMS];
     cl_uint count = loader_failure ? 0 : list_platform_ids(ids);
     for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++) add_platform(ids[i]);
+    os_kernel_stacks_end();
     signals_guard_end();
+    os_process_unlock(among_copies);
     exit_guard_arm();
   }
   os_unlock(&lock);

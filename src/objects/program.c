@@ -7,6 +7,7 @@
 #include "../schedule/jobs.h"
 #include "functions.h"
 #include "methods.h"
+#include "obstacles.h"
 
 static void destroy(Object *object) {
   Program *program = (Program *)object;
@@ -14,6 +15,7 @@ static void destroy(Object *object) {
   kernels_destroy(program);
   if (program->handle) (void)cl.clReleaseProgram(program->handle);
   device_list_free(&program->devices);
+  free(program->compile_folder);
 }
 
 static cl_int query(Call *call, Object *object, Query *query) {
@@ -69,6 +71,7 @@ typedef struct {
 static void run_export(Job *job) {
   Export *export = (Export *)job;
   const Program *program = (Program *)job->task.object.parent;
+  if (!task_check_reason(&job->task, obstacle_to_export(program), "clGetProgramInfo")) return;
   size_t count = program->driver_device_count;
   cl_int status = cl.clGetProgramInfo(program->handle, CL_PROGRAM_BINARY_SIZES,
                                       count * sizeof(size_t), export->sizes, NULL);

@@ -6,6 +6,17 @@
 
 enum { MAX_PROGRAM_DEVICES = 256 };
 
+// What a program is made from, and so what the parts of its build are.
+typedef enum {
+  FORM_SOURCE,   // the source
+  FORM_BINARY,   // one binary for each device
+  FORM_IL,       // the module, then for each constant its 32-bit id followed by its value
+  FORM_BUILT_IN, // the names, with semicolons between
+  FORM_PROGRAMS, // none: it links other programs
+  FORM_COUNT,
+} Form;
+typedef enum { BUILD_STEP_CREATE, BUILD_STEP_COMPILE, BUILD_STEP_BUILD } BuildStep;
+
 typedef struct KernelCode KernelCode;
 typedef struct Functions Functions;
 
@@ -18,6 +29,10 @@ typedef struct {
   size_t driver_device_count;
   KernelCode *kernels;
   cl_uint kernel_count;
+  // Where the driver's compiler writes, if it may end the process when it cannot. Else NULL.
+  char *compile_folder;
+  // The driver has what it needs to compile at a launch.
+  bool links_late;
   // A list, with an item for each device whose work-group functions the cache looks after.
   Functions *_Atomic functions;
 } Program;

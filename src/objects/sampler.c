@@ -38,11 +38,11 @@ static napi_value create_sampler(Call *call) {
                                   filter,
                                   0};
   cl_int status = CL_SUCCESS;
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   sampler->handle =
       modern ? cl.clCreateSamplerWithProperties(context->handle, list, &status)
              : cl.clCreateSampler(context->handle, normalized, addressing, filter, &status);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   call_driver(call, status, need_name(need));
   return handle_return(call, sampler);
 }

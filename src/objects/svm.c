@@ -46,9 +46,9 @@ static napi_value create_svm(Call *call) {
   svm->flags =
       flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
 
-  driver_enter(&context->context_state);
+  driver_enter(&context->state);
   svm->svm = cl.clSVMAlloc(context->handle, svm->flags, size, alignment);
-  driver_leave(&context->context_state);
+  driver_leave(&context->state);
   if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
   else if (cleared && fine) memset(svm->svm, 0, size);
   svm->needs_preparing = cleared && !fine;

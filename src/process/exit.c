@@ -2,14 +2,13 @@
 
 #include <stdatomic.h>
 
-#include "../cache/saver.h"
-#include "../cache/scratch.h"
 #include "os.h"
 
 enum { PATIENCE_MICROSECONDS = 200000 };
 
 static atomic_int working;
 static atomic_bool exiting;
+static void (*_Atomic last_step)(void);
 
 void driver_work_begin(void) {
   atomic_fetch_add(&working, 1);
@@ -25,8 +24,11 @@ static bool guard(void) {
   uint64_t end = os_microseconds() + PATIENCE_MICROSECONDS;
   bool quiet;
   while (!(quiet = atomic_load(&working) == 0) && os_microseconds() < end) os_sleep(500);
-  if (scratch_folder() && !saver_leave()) os_folder_remove(scratch_folder());
+  void (*step)(void) = atomic_load(&last_step);
+  if (step) step();
   return quiet;
 }
 
 void exit_guard_arm(void) { os_at_exit(guard); }
+
+void exit_set_last_step(void (*step)(void)) { atomic_store(&last_step, step); }

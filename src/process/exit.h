@@ -11,3 +11,5 @@ void driver_work_end(void);
 
 // Puts the guard ahead of the exit handlers that exist now. Drivers add theirs at any time.
 void exit_guard_arm(void);
+// Runs at exit, after the wait for the driver.
+void exit_set_last_step(void (*step)(void));

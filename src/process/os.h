@@ -37,8 +37,16 @@ bool os_condition_init(OsCondition *condition);
 void os_condition_wake_all(OsCondition *condition);
 void os_condition_wait(OsCondition *condition, OsMutex *mutex, uint64_t microseconds);
 
-// Starts a detached thread with a stack deep enough for a compiler.
-bool os_thread_start(void *(*run)(void *), void *argument);
+// Deep enough for a compiler.
+enum { OS_USUAL_STACK_BYTES = 16 << 20 };
+
+// Starts a detached thread.
+bool os_thread_start(void *(*run)(void *), void *argument, size_t stack_bytes);
+// Threads that a driver starts between these two get stacks of `os_kernel_stack_bytes`, which cost
+// only addresses until they are used. Pairs may overlap.
+void os_kernel_stacks_begin(void);
+void os_kernel_stacks_end(void);
+size_t os_kernel_stack_bytes(void);
 void os_yield(void);
 void os_sleep(uint64_t microseconds);
 uint64_t os_microseconds(void);
@@ -62,6 +70,17 @@ void os_process_wait(uintptr_t process);
 // With all that it has started.
 void os_process_kill(uintptr_t process);
 
+// A lock that all copies of the addon in this process share. 0 if the system has none.
+uintptr_t os_process_lock(void);
+void os_process_unlock(uintptr_t lock);
+// True for the first copy of the addon that asks.
+bool os_process_claim(void);
+bool os_process_is_claimed(void);
+
+void os_stdout_block(void);
+// Whether there is an `ld` where Clang looks for one.
+bool os_has_linker(void);
+
 bool os_file_exists(const char *path);
 FILE *os_file_create(const char *path);
 bool os_file_rename(const char *from, const char *to);
@@ -80,12 +99,18 @@ bool os_folder_is_held(const char *path);
 bool os_folder_alias(const char *path, char *alias, size_t size);
 bool os_folder_allows_code(const char *path);
 void os_folder_remove(const char *path);
+// `pattern` is relative, and may have asterisks.
+bool os_folder_has_match(const char *path, const char *pattern);
+
+typedef enum { FOLDER_FIT, FOLDER_FULL, FOLDER_NO_DESCRIPTORS, FOLDER_UNWRITABLE } FolderFitness;
+// Whether so many files, with so many bytes in all, can be open there. A missing folder is made.
+FolderFitness os_folder_try(const char *path, size_t bytes, size_t file_count);
 
 // Runs `handler` at exit, before all handlers registered so far. If it returns false the process
 // ends at once, with the same exit code, and the others do not run.
 void os_at_exit(bool (*handler)(void));
 
-// Notes the process's signal handlers. `os_signals_restore` then undoes what a driver changed, and
-// notes what Node or the application changed. The caller keeps these calls from overlapping.
+// Notes the process's signal handlers. `os_signals_restore` then undoes what LLVM changed, and
+// notes what anyone else changed. The caller keeps these calls from overlapping.
 void os_signals_note(void);
 void os_signals_restore(void);

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <node_api.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
@@ -11,15 +10,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <link.h>
-#endif
 
-enum { THREAD_STACK_BYTES = 16 << 20, MILLION = 1000000 };
+enum { MILLION = 1000000 };
 
 #ifdef __APPLE__
 #include <crt_externs.h>
@@ -77,11 +74,11 @@ void os_condition_wait(OsCondition *condition, OsMutex *mutex, uint64_t microsec
   pthread_cond_timedwait(condition, mutex, &deadline);
 }
 
-bool os_thread_start(void *(*run)(void *), void *argument) {
+bool os_thread_start(void *(*run)(void *), void *argument, size_t stack_bytes) {
   pthread_attr_t attributes;
   pthread_t thread;
   if (pthread_attr_init(&attributes) != 0) return false;
-  pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   int error = pthread_create(&thread, &attributes, run, argument);
   pthread_attr_destroy(&attributes);
@@ -181,6 +178,41 @@ void os_process_wait(uintptr_t process) {
   while (waitpid((pid_t)process, NULL, 0) < 0 && errno == EINTR) continue;
 }
 
+// Copies of the addon share no variable, but can all lock a folder that is the process's own.
+static int lock_folder(const char *path, int how) {
+  int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  int error = folder < 0 ? errno : EINTR;
+  while (error == EINTR) error = flock(folder, how) == 0 ? 0 : errno;
+  if (!error) return folder;
+  if (folder >= 0) close(folder);
+  errno = error;
+  return -1;
+}
+
+uintptr_t os_process_lock(void) { return (uintptr_t)lock_folder("/proc/self", LOCK_EX) + 1; }
+
+void os_process_unlock(uintptr_t lock) {
+  if (!lock) return;
+  // A child that is being started has a copy of the folder, so closing it is not enough.
+  flock((int)(lock - 1), LOCK_UN);
+  close((int)(lock - 1));
+}
+
+static const char CLAIM[] = "/proc/self/task";
+
+bool os_process_is_claimed(void) { return os_folder_is_held(CLAIM); }
+
+bool os_process_claim(void) {
+  if (os_process_is_claimed()) return false;
+  os_folder_hold(CLAIM);
+  return true;
+}
+
+void os_stdout_block(void) {
+  int flags = fcntl(STDOUT_FILENO, F_GETFL);
+  if (flags >= 0 && flags & O_NONBLOCK) (void)fcntl(STDOUT_FILENO, F_SETFL, flags & ~O_NONBLOCK);
+}
+
 static bool (*_Atomic exit_handler)(void);
 
 #ifdef __GLIBC__
@@ -204,62 +236,4 @@ void os_at_exit(bool (*handler)(void)) {
 #else
   atexit(run_exit_handler);
 #endif
-}
-
-// Those that LLVM takes, less SIGFPE: PoCL needs that one for kernels that divide by zero.
-static const int guarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGTRAP,
-                                      SIGABRT, SIGBUS,  SIGUSR1, SIGSEGV, SIGUSR2,
-                                      SIGPIPE, SIGTERM, SIGXCPU, SIGXFSZ, SIGSYS};
-enum { GUARDED_COUNT = sizeof guarded_signals / sizeof *guarded_signals };
-static struct sigaction noted_actions[GUARDED_COUNT];
-
-typedef struct {
-  uintptr_t address;
-  // Of the loaded file that holds the address, or NULL.
-  const char *path;
-} Place;
-
-#ifdef __linux__
-static int find_place(struct dl_phdr_info *file, size_t size, void *data) {
-  Place *place = data;
-  for (size_t i = 0; i < file->dlpi_phnum; i++) {
-    uintptr_t start = file->dlpi_addr + file->dlpi_phdr[i].p_vaddr;
-    if (file->dlpi_phdr[i].p_type == PT_LOAD && place->address - start < file->dlpi_phdr[i].p_memsz)
-      place->path = file->dlpi_name;
-  }
-  return place->path != NULL;
-}
-#endif
-
-static const char *file_of(void *code) {
-  Place place = {(uintptr_t)code, NULL};
-#ifdef __linux__
-  // dladdr would also search all of Node's and LLVM's symbols, which adds 10 ms to a start.
-  dl_iterate_phdr(find_place, &place);
-#else
-  Dl_info info;
-  if (dladdr(code, &info)) place.path = info.dli_fname;
-#endif
-  return place.path;
-}
-
-static bool belongs_to_driver(const struct sigaction *action) {
-  const char *file = file_of((void *)action->sa_handler);
-  const char *node = file_of((void *)napi_get_version);
-  if (!file || (node && strcmp(file, node) == 0)) return false;
-  return !strstr(file, ".node") && !strstr(file, "libuv");
-}
-
-void os_signals_note(void) {
-  for (int i = 0; i < GUARDED_COUNT; i++) sigaction(guarded_signals[i], NULL, &noted_actions[i]);
-}
-
-void os_signals_restore(void) {
-  for (int i = 0; i < GUARDED_COUNT; i++) {
-    struct sigaction current;
-    if (sigaction(guarded_signals[i], NULL, &current) != 0) continue;
-    if (current.sa_handler == noted_actions[i].sa_handler) continue;
-    if (belongs_to_driver(&current)) sigaction(guarded_signals[i], &noted_actions[i], NULL);
-    else noted_actions[i] = current;
-  }
 }

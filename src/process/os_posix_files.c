@@ -4,6 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -83,3 +87,66 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 void os_folder_remove(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
+
+bool os_folder_has_match(const char *path, const char *pattern) {
+  char whole[2 * PATH_MAX];
+  size_t length = 0;
+  // The folder's own name is no pattern.
+  for (; *path && length < PATH_MAX; path++) {
+    if (strchr("*?[\\", *path)) whole[length++] = '\\';
+    whole[length++] = *path;
+  }
+  snprintf(whole + length, sizeof whole - length, "/%s", pattern);
+  glob_t matches = {0};
+  bool found = glob(whole, GLOB_NOSORT, NULL, &matches) == 0;
+  globfree(&matches);
+  return found;
+}
+
+static void make_with_parents(const char *path) {
+  char copy[PATH_MAX];
+  snprintf(copy, sizeof copy, "%s/", path);
+  for (char *slash = copy; (slash = strchr(slash + 1, '/'));) {
+    *slash = '\0';
+    (void)os_folder_make(copy);
+    *slash = '/';
+  }
+}
+
+// Gives errno's value, or 0.
+static int try_to_open(const char *path, size_t file_count) {
+  char name[PATH_MAX];
+  snprintf(name, sizeof name, "%s/trial-XXXXXX", path);
+  int file = mkostemp(name, O_CLOEXEC);
+  if (file < 0) return errno;
+  unlink(name);
+  // A quota shows only in a write.
+  int error = write(file, "", 1) < 0 ? errno : 0;
+  if (!error && file_count > 1) error = try_to_open(path, file_count - 1);
+  close(file);
+  return error;
+}
+
+FolderFitness os_folder_try(const char *path, size_t bytes, size_t file_count) {
+  if (!os_file_exists(path)) make_with_parents(path);
+  int error = try_to_open(path, file_count);
+  if (error == EMFILE || error == ENFILE) return FOLDER_NO_DESCRIPTORS;
+  if (error) return error == ENOSPC || error == EDQUOT ? FOLDER_FULL : FOLDER_UNWRITABLE;
+  struct statvfs volume;
+  // A file system that has no fixed size says that it has no blocks.
+  if (statvfs(path, &volume) != 0 || volume.f_blocks == 0) return FOLDER_FIT;
+  uint64_t blocks = geteuid() == 0 ? volume.f_bfree : volume.f_bavail;
+  return blocks * volume.f_frsize < bytes ? FOLDER_FULL : FOLDER_FIT;
+}
+
+static bool has_linker_in(const char *folders) {
+  for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+    char path[PATH_MAX];
+    length = strcspn(folders, ":");
+    snprintf(path, sizeof path, "%.*s/ld", (int)length, folders);
+    if (access(path, X_OK) == 0) return true;
+  }
+  return false;
+}
+
+bool os_has_linker(void) { return has_linker_in("/usr/bin") || has_linker_in(getenv("PATH")); }

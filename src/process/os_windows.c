@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { THREAD_STACK_BYTES = 16 << 20 };
-
 const char *const os_loader_names[] = {"OpenCL.dll", NULL};
 
 bool os_widen(const char *text, wchar_t wide[PATH_CHARACTERS]) {
@@ -57,7 +55,7 @@ static DWORD WINAPI run_thread(void *data) {
   return 0;
 }
 
-bool os_thread_start(void *(*run)(void *), void *argument) {
+bool os_thread_start(void *(*run)(void *), void *argument, size_t stack_bytes) {
   // Threads outlive the worker that loaded the addon, so its code must stay mapped.
   HMODULE self;
   GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
@@ -65,12 +63,17 @@ bool os_thread_start(void *(*run)(void *), void *argument) {
   ThreadStart *start = malloc(sizeof *start);
   if (!start) return false;
   *start = (ThreadStart){run, argument};
-  HANDLE thread = CreateThread(NULL, THREAD_STACK_BYTES, run_thread, start,
-                               STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+  HANDLE thread =
+      CreateThread(NULL, stack_bytes, run_thread, start, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
   if (thread) CloseHandle(thread);
   else free(start);
   return thread != NULL;
 }
+
+// A driver's threads get the stack size that node.exe states.
+void os_kernel_stacks_begin(void) {}
+void os_kernel_stacks_end(void) {}
+size_t os_kernel_stack_bytes(void) { return OS_USUAL_STACK_BYTES; }
 
 void os_yield(void) { SwitchToThread(); }
 void os_sleep(uint64_t microseconds) { Sleep(to_milliseconds(microseconds)); }
@@ -147,6 +150,42 @@ void os_process_wait(uintptr_t process) {
   WaitForSingleObject((HANDLE)process, INFINITE);
   CloseHandle((HANDLE)process);
 }
+
+enum { NAME_BYTES = 64 };
+
+static const char *name_in_process(const char *purpose, char name[NAME_BYTES]) {
+  snprintf(name, NAME_BYTES, "opencl-napi-%s-%lu", purpose, GetCurrentProcessId());
+  return name;
+}
+
+uintptr_t os_process_lock(void) {
+  char name[NAME_BYTES];
+  HANDLE mutex = CreateMutexA(NULL, FALSE, name_in_process("lock", name));
+  if (mutex) WaitForSingleObject(mutex, INFINITE);
+  return (uintptr_t)mutex;
+}
+
+void os_process_unlock(uintptr_t lock) {
+  if (!lock) return;
+  ReleaseMutex((HANDLE)lock);
+  CloseHandle((HANDLE)lock);
+}
+
+bool os_process_claim(void) {
+  char name[NAME_BYTES];
+  return !CreateMutexA(NULL, FALSE, name_in_process("claim", name)) ||
+         GetLastError() != ERROR_ALREADY_EXISTS;
+}
+
+bool os_process_is_claimed(void) {
+  char name[NAME_BYTES];
+  HANDLE mutex = OpenMutexA(SYNCHRONIZE, FALSE, name_in_process("claim", name));
+  if (mutex) CloseHandle(mutex);
+  return mutex != NULL;
+}
+
+// Node's pipes are blocking on Windows.
+void os_stdout_block(void) {}
 
 static bool (*exit_handler)(void);
 static void run_exit_handler(void) { exit_handler(); }

@@ -78,3 +78,11 @@ void os_folder_remove(const char *path) {
   SHFILEOPSTRUCTW operation = {.wFunc = FO_DELETE, .pFrom = wide, .fFlags = FOF_NO_UI};
   if (os_widen(path, wide)) SHFileOperationW(&operation);
 }
+
+// PoCL for Windows links by itself, and what it does without room is not known. So nothing is
+// refused on its behalf.
+bool os_has_linker(void) { return true; }
+bool os_folder_has_match(const char *path, const char *pattern) { return true; }
+FolderFitness os_folder_try(const char *path, size_t bytes, size_t file_count) {
+  return FOLDER_FIT;
+}

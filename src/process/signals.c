@@ -24,7 +24,7 @@ static void *watch(void *unused) {
 void signals_guard_begin(void) {
   os_lock(&lock);
   if (guards++ == 0) os_signals_note();
-  if (!watching) watching = os_thread_start(watch, NULL);
+  if (!watching) watching = os_thread_start(watch, NULL, OS_USUAL_STACK_BYTES);
   os_unlock(&lock);
 }
 

@@ -3,15 +3,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../bind/environment.h"
 #include "lane.h"
+#include "report.h"
 
+static ContextState *state_of(const Command *command) { return command->task.object.context_state; }
+
+static void release_waiters(Wait *wait) {
+  for (Wait *next; wait; wait = next) {
+    next = wait->next;
+    object_release(wait->waiter);
+  }
+}
+
+// A handle closes when JS has heard of the end, or as the JS thread ends.
 static void close_command(napi_env env, Object *object) {
   Command *command = (Command *)object;
   task_close(env, object);
-  // Nothing can set this user event any more.
-  if (!command->lane && command_state(command) == COMMAND_PENDING) {
-    command->task.handle = 0;
+  report_forget(command);
+  Phase phase = PHASE_ENDED;
+  if (!command->task.is_collected) {
+    os_lock(&state_of(command)->lock);
+    phase = command->phase;
+    os_unlock(&state_of(command)->lock);
+  }
+  if (phase == PHASE_ENDED) {
+    release_waiters(command->waiters);
+    command->waiters = NULL;
+  } else if (!command->lane) {
     user_event_set(command, CL_INVALID_EVENT);
+  } else if (phase == PHASE_ON_JS_THREAD) {
+    command_resume(command, STATUS_CANCELLED, NULL);
   }
 }
 
@@ -19,184 +41,175 @@ const Type command_type = {
     .name = "Event", .destroy = task_destroy, .destroys_inline = true, .on_close = close_command};
 
 static void release_uses(Command *command) {
-  while (command->use_count) object_release(command->uses[--command->use_count]);
+  for (size_t i = command->use_count; i-- > 0;) {
+    object_release(command->uses[i].object);
+    command->uses[i].object = NULL;
+  }
 }
 
 void command_dispose(Task *task) {
   Command *command = (Command *)task;
   release_uses(command);
+  release_waiters(command->waiters);
+  object_release(command->whole);
   if (command->uses != command->inline_uses) free(command->uses);
-  for (size_t i = 0; i < command->dependency_count; i++) {
-    object_release(command->dependencies[i].on);
-  }
-  free(command->dependencies);
+  for (size_t i = 0; i < command->wait_count; i++) object_release(command->waits[i].on);
+  free(command->waits);
 }
 
-// Once JS has heard of a failure, new commands start afresh.
-size_t command_deliver(Call *call, Task *task) {
-  Command *command = (Command *)task;
-  if (command->failed && command->ordered && command->epoch == command->lane->epoch) {
-    command->lane->epoch++;
-  }
-  return 0;
+uint64_t storage_create(void) {
+  // No address has the top bit.
+  static atomic_uint_least64_t last = 1ULL << 63;
+  return ++last;
 }
 
-napi_value command_result(Call *call, Task *task) {
-  static const char *const names[PROFILE_TIMES] = {"queued", "submit", "start", "end"};
-  Command *command = (Command *)task;
-  napi_value result = make_record(call);
-  if (!command->timed) return result;
-  napi_value profile = make_record(call);
-  for (int i = 0; i < PROFILE_TIMES; i++) {
-    record_set(call, profile, names[i], make_bigint(call, command->times[i]));
-  }
-  record_set(call, result, "profile", profile);
-  return result;
-}
+void submit_nothing(Command *command, cl_command_queue queue, cl_event *event) {}
 
-static void *create(Call *call, size_t size, void *parent) {
-  Command *command = task_create(call, &command_type, size, parent);
+static Command *create(Call *call, Inbox *inbox, size_t size, void *parent) {
+  Command *command = task_create(call, inbox, &command_type, size, parent);
   if (!command) return NULL;
   command->task.dispose = command_dispose;
+  command->task.deliver = report_deliver;
   command->uses = command->inline_uses;
   command->use_capacity = INLINE_USES;
   return command;
 }
 
 void *command_create(Call *call, size_t size, Lane *lane, Submit submit) {
-  Command *command = create(call, size, lane);
+  Command *command = create(call, lane->inbox, size, lane);
   if (!command) return NULL;
   command->lane = lane;
   command->submit = submit;
-  command->task.deliver = command_deliver;
-  if (lane->profiling) command->task.result = command_result;
   return command;
 }
 
-Command *user_event_create(Call *call, void *parent) {
-  return create(call, sizeof(Command), parent);
+Command *user_event_create(Call *call, void *context) {
+  return create(call, call->state->inbox, sizeof(Command), context);
 }
 
 void user_event_set(Command *event, cl_int status) {
   TaskList one = {0};
   command_check(event, status, "UserEvent");
-  list_push(&one, object_retain(event));
-  commands_finish(one);
+  tasks_push(&one, object_retain(event));
+  commands_end(one);
 }
 
-void *command_use(Call *call, Command *command, void *object) {
-  if (call->failure || !object) return NULL;
-  if (command->use_count == command->use_capacity) {
-    Object **uses = call_allocate(call, command->use_capacity * 2, sizeof(void *));
+void *command_use(Call *call, Command *command, void *object, Access access) {
+  if (call && call->failure) return NULL;
+  if (call && command->use_count == command->use_capacity) {
+    Use *uses = call_allocate(call, command->use_capacity * 2, sizeof *uses);
     if (!uses) return NULL;
-    memcpy(uses, command->uses, command->use_count * sizeof(void *));
+    memcpy(uses, command->uses, command->use_count * sizeof *uses);
     if (command->uses != command->inline_uses) free(command->uses);
     command->uses = uses;
     command->use_capacity *= 2;
   }
-  return command->uses[command->use_count++] = object_retain(object);
+  command->uses[command->use_count++] = (Use){object_retain(object), access};
+  return object;
 }
 
-void command_wait_for(Call *call, Command *command, Command *other) {
-  if (call->failure) return;
-  size_t count = command->dependency_count;
-  bool full = (count & (count - 1)) == 0; // The capacity is always a power of two.
-  if (full) {
-    Dependency *grown = realloc(command->dependencies, (count ? count * 2 : 1) * sizeof *grown);
-    if (!grown) {
-      call_driver(call, CL_OUT_OF_HOST_MEMORY, "realloc");
-      return;
-    }
-    command->dependencies = grown;
+bool command_wait_for(Call *call, Command *command, Command *other, bool is_listed) {
+  if (call && call->failure) return false;
+  size_t count = command->wait_count;
+  bool is_full = (count & (count - 1)) == 0; // The capacity is always a power of two.
+  if (is_full) {
+    Wait *grown = realloc(command->waits, (count ? count * 2 : 1) * sizeof *grown);
+    if (!grown) return call && call_driver(call, CL_OUT_OF_HOST_MEMORY, "realloc");
+    command->waits = grown;
   }
-  command->dependencies[command->dependency_count++] =
-      (Dependency){.on = object_retain(other), .waiter = command};
-}
-
-static bool follows_anyway(const Command *command, const Command *other) {
-  return command->ordered && other->ordered && command->lane == other->lane &&
-         command->epoch == other->epoch;
+  command->waits[command->wait_count++] =
+      (Wait){.on = object_retain(other), .waiter = command, .is_listed = is_listed};
+  return true;
 }
 
 // With the lock held.
-static void pass_outcome(const Command *finished, Command *waiter) {
-  if (!finished->failed || waiter->doomed) return;
-  waiter->doomed = true;
-  if (!finished->hidden) return;
-  waiter->inherited_status = finished->task.status;
-  waiter->inherited_routine = finished->task.routine;
+static void pass_failure(const Command *ended, Command *waiter) {
+  if (!ended->has_failed || waiter->wait_status) return;
+  bool is_internal = !ended->task.handle;
+  waiter->wait_status =
+      is_internal ? ended->task.status : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+  waiter->wait_routine = is_internal ? ended->task.routine : NULL;
 }
 
-static void link_dependency(Command *command, Dependency *dependency) {
-  Command *other = dependency->on;
-  if (other->finished) {
-    pass_outcome(other, command);
-  } else if (!follows_anyway(command, other)) {
-    dependency->next_waiter = other->waiters;
-    other->waiters = dependency;
-    object_retain(command);
-    command->unmet++;
-  }
+static bool follows_anyway(const Command *command, const Command *other) {
+  return command->is_ordered && other->is_ordered && command->lane == other->lane &&
+         command->generation == other->generation;
 }
 
-// With the lock held. An ordered command has its place already, and only needs its lane to look.
-static void offer(Command *command) {
-  if (command->unmet > 0 && !command->doomed) return;
-  if (!command->scheduled) list_push(&command->lane->ready, &command->task);
-  command->scheduled = true;
+// With the lock held.
+static void link_wait(Wait *wait) {
+  Command *other = wait->on;
+  bool has_ended = other->phase == PHASE_ENDED;
+  if (has_ended) pass_failure(other, wait->waiter);
+  // Until JS has heard of a command, it may yet be cancelled or be named as a cause.
+  if (has_ended && !other->task.handle) return;
+  wait->is_unmet = !has_ended && !follows_anyway(wait->waiter, other);
+  wait->waiter->unmet_count += wait->is_unmet;
+  wait->next = other->waiters;
+  other->waiters = wait;
+  object_retain(wait->waiter);
+}
+
+void command_offer(Command *command) {
+  if (command->phase != PHASE_WAITING || (command->unmet_count && !command->wait_status)) return;
+  if (!command->in_lane.next) list_append(&command->lane->ready, &command->in_lane);
   lane_wake(command->lane);
 }
 
-void command_schedule(Call *call, Command *command) {
-  if (call->failure) return;
+void command_schedule(Command *command) {
   Lane *lane = command->lane;
-  ContextState *context_state = lane->object.context_state;
+  if (command->task.handle) report_remember(command);
   object_retain(command);
-  os_lock(&context_state->lock);
-  command->epoch = lane->epoch;
-  for (size_t i = 0; i < command->dependency_count; i++) {
-    link_dependency(command, &command->dependencies[i]);
-  }
-  if (command->ordered) {
-    list_push(&lane->in_turn, &command->task);
-    command->scheduled = true;
+  os_lock(&state_of(command)->lock);
+  for (size_t i = 0; i < command->wait_count; i++) link_wait(&command->waits[i]);
+  if (command->is_ordered) {
+    list_append(&lane->in_order, &command->in_lane);
     // Even one that must wait may be behind a failure, and then it fails at once.
     lane_wake(lane);
   } else {
-    offer(command);
+    command_offer(command);
   }
-  os_unlock(&context_state->lock);
+  os_unlock(&state_of(command)->lock);
 
-  // Holding on to them would chain every command to all of its ancestors.
-  for (size_t i = 0; i < command->dependency_count; i++) {
-    object_release(command->dependencies[i].on);
-    command->dependencies[i].on = NULL;
+  for (size_t i = 0; i < command->wait_count; i++) {
+    object_release(command->waits[i].on);
+    command->waits[i].on = NULL;
   }
 }
 
-CommandState command_state(Command *command) {
-  ContextState *context_state = command->task.object.context_state;
-  os_lock(&context_state->lock);
-  CommandState state = COMMAND_PENDING;
-  if (command->finished) state = command->failed ? COMMAND_FAILED : COMMAND_SUCCEEDED;
-  os_unlock(&context_state->lock);
-  return state;
+void command_resume(Command *command, cl_int status, const char *routine) {
+  os_lock(&state_of(command)->lock);
+  if (command->phase == PHASE_ON_JS_THREAD) {
+    command->phase = PHASE_WAITING;
+    command->on_js_thread = NULL;
+    command->wait_status = status;
+    command->wait_routine = routine;
+    command_offer(command);
+  }
+  os_unlock(&state_of(command)->lock);
 }
 
+bool command_has_ended(Command *command) {
+  os_lock(&state_of(command)->lock);
+  bool has_ended = command->phase == PHASE_ENDED;
+  os_unlock(&state_of(command)->lock);
+  return has_ended;
+}
+
+// With the lock held.
 static void free_waiters(Command *command) {
-  while (command->waiters) {
-    Command *waiter = command->waiters->waiter;
-    command->waiters = command->waiters->next_waiter;
-    waiter->unmet--;
-    pass_outcome(command, waiter);
-    offer(waiter);
-    object_release(waiter);
+  for (Wait *wait = command->waiters; wait; wait = wait->next) {
+    if (!wait->is_unmet) continue;
+    wait->is_unmet = false;
+    wait->waiter->unmet_count--;
+    pass_failure(command, wait->waiter);
+    command_offer(wait->waiter);
   }
 }
 
-void commands_finish(TaskList commands) {
+void commands_end(TaskList commands) {
   if (!commands.first) return;
-  ContextState *context_state = commands.first->object.context_state;
+  ContextState *state = commands.first->object.context_state;
   Inbox *inbox = commands.first->inbox;
   for (Task *task = commands.first; task; task = task->next) {
     Command *command = (Command *)task;
@@ -206,15 +219,22 @@ void commands_finish(TaskList commands) {
 
   // JS may free these commands, and with them the context, as soon as they are posted.
   Object *parent = object_retain(commands.first->object.parent);
-  os_lock(&context_state->lock);
-  for (Task *task = commands.first; task; task = task->next) {
+  object_retain(inbox);
+  os_lock(&state->lock);
+  TaskList for_js = {0};
+  TaskList of_no_interest = {0};
+  for (Task *task; (task = tasks_shift(&commands));) {
     Command *command = (Command *)task;
-    command->finished = true;
-    command->failed = task->status != CL_SUCCESS;
+    command->phase = PHASE_ENDED;
+    command->has_failed = task->status != CL_SUCCESS;
     free_waiters(command);
+    tasks_push(task->handle || task->deliver != report_deliver ? &for_js : &of_no_interest, task);
   }
-  // Posting under the lock makes JS hear of a failure before it hears of those it caused.
-  inbox_post(inbox, commands);
-  os_unlock(&context_state->lock);
+  // Posting under the lock makes JS hear of a failure before it hears of those that it caused.
+  TaskList unheard = inbox_try_post(inbox, for_js);
+  os_unlock(&state->lock);
+  tasks_release(unheard);
+  tasks_release(of_no_interest);
+  object_release(inbox);
   object_release(parent);
 }

@@ -1,6 +1,6 @@
-// The one path of every enqueue. A command is described on the JS thread, waits here until what it
-// depends on has finished, and is then given to the driver by its lane's thread. Drivers never see
-// a wait list or a user event, since they disagree on what follows a failed one.
+// The scheduler. A command is described on the JS thread, waits here until what it depends on has
+// ended, and is then given to the driver by its lane. Drivers never see a wait list or a user
+// event, since they disagree on what follows a failed one.
 #pragma once
 
 #include "../bind/inbox.h"
@@ -8,93 +8,164 @@
 typedef struct Command Command;
 typedef struct Lane Lane;
 
-typedef struct Dependency {
+// That `waiter` starts only after `on` has ended. It lies in the waiter's memory.
+typedef struct Wait {
+  // Set only until the waiter is scheduled, or each command would keep all of its ancestors.
   Command *on;
   Command *waiter;
-  struct Dependency *next_waiter;
-} Dependency;
+  // The next of those that wait for the same command.
+  struct Wait *next;
+  // The caller named it in `waitFor`. The others come from barriers and internal commands.
+  bool is_listed;
+  bool is_unmet;
+} Wait;
+
+// The bytes that a command may read or write, by which cancelling finds who is affected.
+typedef struct Access {
+  // Equal for all that shares an allocation. 0 if no memory is meant.
+  uint64_t storage;
+  size_t start;
+  size_t end;
+  bool writes;
+  // For cancel.c.
+  struct Access *next_written;
+} Access;
+
+// A new value for `storage`.
+uint64_t storage_create(void);
+// Spreads storages over the buckets of a table. Those of JS's own arrays are addresses.
+static inline size_t storage_hash(uint64_t storage) {
+  return (size_t)(storage * 0x9e3779b97f4a7c15 >> 32);
+}
+
+static inline bool accesses_overlap(const Access *a, const Access *b) {
+  size_t start = a->start > b->start ? a->start : b->start;
+  return a->storage == b->storage && start < a->end && start < b->end;
+}
+
+typedef struct {
+  // Stays alive until the command has ended. May be NULL.
+  Object *object;
+  Access access;
+} Use;
+
+typedef enum { PHASE_WAITING, PHASE_ON_JS_THREAD, PHASE_SUBMITTED, PHASE_ENDED } Phase;
 
 enum { INLINE_USES = 4, PROFILE_TIMES = 4 };
+
+// On the lane's thread: makes the driver call, and reports through `command_check`. `event` is NULL
+// if none is wanted.
+typedef void (*Submit)(Command *command, cl_command_queue queue, cl_event *event);
 
 struct Command {
   Task task;
   // NULL for a user event.
   Lane *lane;
-  // On the lane's thread: makes the driver call, and reports through `command_check`. `event` is
-  // NULL if none is wanted.
-  void (*submit)(Command *command, cl_command_queue queue, cl_event *event);
-  // Optional, on the lane's thread: frees what is not needed once the driver is done.
+  Submit submit;
+  // Optional: when the command is due, the JS thread runs this first, and the queue waits until
+  // `command_resume`.
+  JsStep on_js_thread;
+  // Optional, on any thread: frees what is not needed once the driver is done.
   void (*conclude)(Command *command);
-  // Takes its turn in an in-order queue, and shares the failure of those before it.
-  bool ordered;
-  // Goes to the driver even behind a failure, which it still reports.
-  bool unconditional;
-  // Is checked and then dropped.
-  bool trial;
-  // JS never hears of it, so those that wait for it report its failure as their own.
-  bool hidden;
-  // Equal, and not 0, for commands that should take equally long.
-  uint64_t likeness;
+  // Optional, on the JS thread: the first runs once the enqueue has succeeded, and the second when
+  // JS is told that it will get no result.
+  void (*on_enqueue)(Call *call, Command *command);
+  void (*on_reject)(Command *command);
 
-  // What stays alive until it has finished.
-  Object **uses;
+  // Keeps its place in an in-order queue, and fails with those before it.
+  bool is_ordered;
+  // On an out-of-order queue: it waits for all before it, or all after it wait for it.
+  bool follows_all;
+  bool is_barrier;
+  // Goes to the driver even if it is cancelled or behind a failure.
+  bool always_runs;
+  // It has an AbortSignal.
+  bool is_cancellable;
+  // Nobody can catch its promise, so that cannot stand for an earlier one.
+  bool is_unobserved;
+  // Equal, and not 0, for launches of one kernel over as many work-items.
+  uint64_t workload;
+
+  // Of an internal command: the one that it is a part of, to which it holds a reference.
+  Command *whole;
+  Use *uses;
   size_t use_count;
   size_t use_capacity;
-  Object *inline_uses[INLINE_USES];
-  Dependency *dependencies;
-  size_t dependency_count;
+  Wait *waits;
+  size_t wait_count;
 
   // Guarded by the context's lock.
-  Dependency *waiters;
-  size_t unmet;
-  uint64_t epoch;
-  bool doomed;
-  // Of a hidden command that doomed it.
-  cl_int inherited_status;
-  const char *inherited_routine;
-  bool scheduled;
-  bool finished;
-  bool failed;
+  Phase phase;
+  // In one of the lane's lists.
+  Link in_lane;
+  // Each holds a reference to its waiter.
+  Wait *waiters;
+  size_t unmet_count;
+  // The status that it must end with, because something that it waited for has failed.
+  cl_int wait_status;
+  const char *wait_routine;
+  // Unlike the task's status, this does not change after the end.
+  bool has_failed;
+
+  // Written only by the JS thread.
+  // The lane's `failures_reported` at the enqueue.
+  uint64_t generation;
+  atomic_bool is_cancelled;
+  bool must_be_cancelled;
+  // In the lists of unreported commands.
+  Link in_context;
+  Link in_queue;
+  // Equal for commands that fail for one reason.
+  uint64_t cause;
 
   // Only for the lane's thread.
   // The driver call that a later failure is blamed on.
   const char *routine;
   cl_event event;
-  bool watched;
-  // Has no event, and has finished when the next command that has one has.
-  bool covered;
-  bool timed;
+  uint64_t submitted_at;
+  bool has_callback;
+  // It has no event, and has ended when the next command that has one has.
+  bool shares_next_event;
+  // A clFinish that is under way was called after it was submitted.
+  bool is_being_finished;
+  bool has_times;
   cl_ulong times[PROFILE_TIMES];
-};
 
-typedef void (*Submit)(Command *command, cl_command_queue queue, cl_event *event);
-typedef enum { COMMAND_PENDING, COMMAND_SUCCEEDED, COMMAND_FAILED } CommandState;
+  Use inline_uses[INLINE_USES];
+};
 
 extern const Type command_type;
 
-// A zeroed struct that starts with a Command. It is unordered until the caller says otherwise.
+// A zeroed struct that starts with a Command. Until it is given a handle it is internal: JS never
+// hears of it, and those that wait for it report its failure as their own. `call` is NULL where a
+// failure is not the caller's to hear of, and then it can take only INLINE_USES uses.
 void *command_create(Call *call, size_t size, Lane *lane, Submit submit);
-// Keeps an object alive until the command has finished, and gives it back.
-void *command_use(Call *call, Command *command, void *object);
-void command_wait_for(Call *call, Command *command, Command *other);
+// Keeps an object alive until the command has ended, and gives it back.
+void *command_use(Call *call, Command *command, void *object, Access access);
+// False if there is no memory for it.
+bool command_wait_for(Call *call, Command *command, Command *other, bool is_listed);
 // Hands the command to its lane. The caller keeps its reference.
-void command_schedule(Call *call, Command *command);
-CommandState command_state(Command *command);
+void command_schedule(Command *command);
+// Ends the JS thread's part of a command.
+void command_resume(Command *command, cl_int status, const char *routine);
+bool command_has_ended(Command *command);
 
 static inline bool command_check(Command *command, cl_int status, const char *routine) {
   command->routine = routine;
   return task_check(&command->task, status, routine);
 }
 
-// Ends commands with the status they have, frees those that wait for them, and tells JS. Takes over
-// one reference to each; all must have the same context.
-void commands_finish(TaskList commands);
-// A command that sets its own `dispose`, `deliver` or `result` calls these from it.
+// A `submit` for a command that only waits.
+void submit_nothing(Command *command, cl_command_queue queue, cl_event *event);
+// A command that sets its own `dispose` calls this from it.
 void command_dispose(Task *task);
-size_t command_deliver(Call *call, Task *task);
-// { profile }, where a profiling queue has timed the command.
-napi_value command_result(Call *call, Task *task);
+
+// With the lock held: lets the lane look at a command whose waits have changed.
+void command_offer(Command *command);
+// Ends commands with the status that they have, frees those that wait for them, and posts them to
+// the inbox. Takes over one reference to each. All must be of one context.
+void commands_end(TaskList commands);
 
 // A command with no lane, which JS ends.
-Command *user_event_create(Call *call, void *parent);
+Command *user_event_create(Call *call, void *context);
 void user_event_set(Command *event, cl_int status);

@@ -1,4 +1,4 @@
-// Long driver calls, such as builds, on threads of our own: libuv's pool stays free for `fs`.
+// A job is a long driver call, such as a build, on a thread of its own.
 #pragma once
 
 #include "../bind/inbox.h"
@@ -8,10 +8,21 @@ typedef struct Job Job;
 struct Job {
   Task task;
   void (*run)(Job *job);
-  bool calls_no_driver;
+  // Jobs with the same key, unless it is 0, run one after another and hold no thread meanwhile.
+  uint64_t key;
+  // In the list of waiting jobs or of running ones.
+  Link link;
+  bool has_started;
+  Work work;
 };
 
-// A zeroed struct that starts with a Job. It keeps `parent` alive, and runs inside its context.
+extern const Type job_type;
+
+// A zeroed struct that starts with a Job. It keeps `parent` alive.
 void *job_create(Call *call, size_t size, void *parent, void (*run)(Job *job));
 // Takes over the caller's reference, also after a failure, and gives the task's handle.
 napi_value job_start(Call *call, Job *job);
+// Ends it with STATUS_CANCELLED, unless it has started.
+void job_cancel(Job *job);
+
+extern const Method job_methods[];

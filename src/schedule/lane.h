@@ -1,24 +1,40 @@
-// A driver's command queue, and the thread that makes every call on it. Enqueues block on some
-// drivers and run the whole command on others, so the JS thread makes none.
+// A lane is a driver's command queue, and the thread that makes every call on it. Enqueues block on
+// some drivers and run the whole command on others, so the JS thread makes none.
 #pragma once
 
 #include "../process/waker.h"
 #include "command.h"
+
+// A clFinish on another thread. See in_driver.c.
+typedef struct {
+  Work work;
+  cl_int status;
+  atomic_bool has_returned;
+} Finish;
 
 struct Lane {
   Object object;
   cl_command_queue queue;
   bool out_of_order;
   bool profiling;
-  // Counts the failures that JS has heard of. A failure takes the rest of its epoch with it.
-  uint64_t epoch;
+  size_t stack_bytes;
+
+  // Only for the JS thread.
+  // A failure on an in-order queue takes with it all that was enqueued while this had one value.
+  uint64_t failures_reported;
+  Link unreported;
+  Command *barrier;
 
   // Guarded by the context's lock.
-  TaskList in_turn; // ordered commands, ready or not
-  TaskList ready;   // unordered commands that wait for nothing
+  Link in_order; // ordered commands, ready or not
+  Link ready;    // unordered commands that wait for nothing
   bool awake;
   bool stopping;
+  // In the context's `working_lanes`, with when its oldest command in the driver was submitted.
+  Link among_working;
+  uint64_t working_since;
 
+  Finish finish;
   Inbox *inbox;
   Waker *waker;
   atomic_bool running;

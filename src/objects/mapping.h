@@ -1,0 +1,26 @@
+// Memory that is mapped into the host's address space, and the command that ends that.
+#pragma once
+
+#include "../memory/view.h"
+#include "memory.h"
+#include "queue.h"
+
+typedef struct {
+  // Its parent is the mapped memory.
+  Object object;
+  Queue *queue;
+  // Set while the driver has it mapped.
+  uint8_t *data;
+  size_t length;
+  // JS may use `data`: it has heard of the mapping, and has not asked to end it.
+  bool open;
+  bool viewed;
+  View *view;
+} Mapping;
+
+extern const Type mapping_type;
+
+// `call` may be NULL, here and below.
+Mapping *mapping_create(Call *call, Memory *memory, Queue *queue);
+// The caller schedules it. It does nothing if the map has failed.
+Command *mapping_create_unmap(Call *call, Mapping *mapping);

@@ -1,0 +1,28 @@
+#include "quirks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_POCL_THAT_REPORTS_LINK_FAILURES = 7 };
+
+static unsigned quirks_of_pocl(const char *version, bool is_cpu) {
+  unsigned quirks = QUIRK_NO_BUFFER_IMAGE_FILL;
+  if (!is_cpu) return quirks;
+  quirks |= QUIRK_QUICK_RELEASE | QUIRK_CODE_PER_LOCAL_SIZE | QUIRK_32_BIT_GROUP_COUNT |
+            QUIRK_PRIVATE_MEMORY_ON_STACK;
+  const char *release = version ? strstr(version, "PoCL ") : NULL;
+  long major = release ? strtol(release + strlen("PoCL "), NULL, 10) : 0;
+  return quirks | (major < FIRST_POCL_THAT_REPORTS_LINK_FAILURES ? QUIRK_ABORTS_IF_LINK_FAILS : 0);
+}
+
+unsigned quirks_of(const char *name, const char *version, bool is_cpu) {
+  if (!name) return 0;
+  if (strcmp(name, "Portable Computing Language") == 0) return quirks_of_pocl(version, is_cpu);
+  if (strcmp(name, "NVIDIA CUDA") == 0) {
+    return QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS | QUIRK_EVENTS_END_IN_ORDER;
+  }
+  if (strcmp(name, "Oclgrind") == 0) {
+    return QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES | QUIRK_LATE_LINK_ERRORS;
+  }
+  return 0;
+}

@@ -1,0 +1,38 @@
+// Faults and costs of drivers that need another code path. Those of builds and the cache are in
+// lib/vendors.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+  // Oclgrind keeps unguarded global state, so only one thread may be inside it.
+  QUIRK_SINGLE_THREADED = 1 << 0,
+  // Oclgrind reads through a NULL argument value instead of refusing it.
+  QUIRK_NO_ARGUMENT_PROBES = 1 << 1,
+  // Oclgrind finds an undefined function only as it makes a kernel, and clCreateKernelsInProgram
+  // then gives a broken one.
+  QUIRK_LATE_LINK_ERRORS = 1 << 2,
+  // On NVIDIA a release waits for running kernels while holding a lock that other calls need.
+  QUIRK_BLOCKING_RELEASE = 1 << 3,
+  // On NVIDIA an event adds 40% to a small launch, and a fault fails every later event too.
+  QUIRK_COSTLY_EVENTS = 1 << 4,
+  // On NVIDIA an event ends only after all older events of the context, on any queue.
+  QUIRK_EVENTS_END_IN_ORDER = 1 << 5,
+  // PoCL crashes when it fills a 1D image over a buffer.
+  QUIRK_NO_BUFFER_IMAGE_FILL = 1 << 6,
+  // On a CPU, PoCL releases a buffer with no more than a `free`.
+  QUIRK_QUICK_RELEASE = 1 << 7,
+  // On a CPU, PoCL compiles for each local size, and does not say which one it has chosen. The
+  // cache must know, so the addon chooses.
+  QUIRK_CODE_PER_LOCAL_SIZE = 1 << 8,
+  // On a CPU, PoCL numbers work-groups in 32 bits, and skips the rest or aborts.
+  QUIRK_32_BIT_GROUP_COUNT = 1 << 9,
+  // On a CPU, PoCL keeps a whole work-group's private memory on a thread's stack, and does not say
+  // how much that is.
+  QUIRK_PRIVATE_MEMORY_ON_STACK = 1 << 10,
+  // On a CPU, PoCL links a kernel as it launches or exports it, and before 7.0 aborts if it cannot.
+  QUIRK_ABORTS_IF_LINK_FAILS = 1 << 11,
+} Quirk;
+
+// The texts are the platform's, and may be NULL.
+unsigned quirks_of(const char *name, const char *version, bool is_cpu);
