@@ -1,5 +1,26 @@
 import js from '@eslint/js';
+import { importX } from 'eslint-plugin-import-x';
 import globals from 'globals';
+
+// From the top down. A folder imports only from those on later lines.
+const LAYERS = [
+  ['cli', 'saver'],
+  ['objects'],
+  ['commands', 'cache'],
+  ['state', 'compile'],
+  ['vendors'],
+  ['backend'],
+];
+
+const zones = LAYERS.flatMap((layer, depth) =>
+  layer.map((folder) => ({
+    target: `lib/${folder}`,
+    from: ['index.js', ...LAYERS.slice(0, depth + 1).flat()]
+      .filter((other) => other !== folder)
+      .map((other) => `lib/${other}`),
+    message: 'Imports run downwards: see docs/architecture.md.',
+  })),
+);
 
 export default [
   { ignores: ['build', 'dist', '.*/'] },
@@ -12,6 +33,11 @@ export default [
       // The package's own Buffer and Event.
       'no-redeclare': ['error', { builtinGlobals: false }],
     },
+  },
+  {
+    files: ['lib/**'],
+    plugins: { 'import-x': importX },
+    rules: { 'import-x/no-cycle': 'error', 'import-x/no-restricted-paths': ['error', { zones }] },
   },
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
 ];

@@ -1,15 +1,20 @@
 // Memory and event-loop delay over time: a million awaited commands, then the example service under
-// load on loopback while its workers are replaced.
+// load on loopback. Then that again, while one request in a hundred makes an illegal access.
 // Usage: npm run soak -- [SECONDS]
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as cl from 'opencl-napi';
 import { root } from '../scripts/run.js';
+import { outputOf, runNode } from '../test/support/processes.js';
+import {
+  blankPicture,
+  CRASHING_WIDTH,
+  startService,
+  writeFaultyKernel,
+} from '../test/support/service.js';
 
 const seconds = Number(process.argv[2] ?? 60);
 const [CLIENTS, SAMPLES] = [8, 10];
@@ -40,55 +45,81 @@ async function withoutReleases() {
   );
 }
 
-async function underLoad(url, server) {
-  const body = readFileSync(join(root, 'examples/speckled.png'));
-  const post = async () => {
-    const response = await fetch(`${url}/edges`, { method: 'POST', body });
-    assert.equal(response.status, 200);
-    return Buffer.from(await response.arrayBuffer());
+/** Of a process and all that it has started, in MiB. */
+function residentMemory(pid) {
+  try {
+    const own = /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1] / 1024;
+    const children = readdirSync('/proc').filter((other) => parentOf(other) === String(pid));
+    return children.reduce((sum, child) => sum + residentMemory(child), own);
+  } catch {
+    return 0;
+  }
+}
+
+function parentOf(pid) {
+  try {
+    return /PPid:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1];
+  } catch {
+    return undefined;
+  }
+}
+
+async function underLoad({ ended, health, post }, faultEvery) {
+  const [picture, crashing] = [
+    readFileSync(join(root, 'examples/speckled.png')),
+    blankPicture(CRASHING_WIDTH),
+  ];
+  const ask = async (body, status) => {
+    const response = await post(body);
+    const answer = Buffer.from(await response.arrayBuffer());
+    assert.equal(response.status, status, String(answer));
+    return answer;
   };
-  const expected = await post();
+  const expected = await ask(picture, 200);
   const end = Date.now() + seconds * 1000;
-  let requests = 0;
+  let [requests, faults] = [0, 0];
   const client = async () => {
-    for (; Date.now() < end; requests++) assert.ok(expected.equals(await post()));
+    while (Date.now() < end) {
+      if (++requests % faultEvery === 0) await ask(crashing, 500).then(() => faults++);
+      else assert.ok(expected.equals(await ask(picture, 200)));
+    }
   };
-  const replacing = setInterval(() => server.kill('SIGHUP'), 1000).unref();
 
   const rows = [];
   const watch = async () => {
     for (let sample = 0; sample < SAMPLES; sample++) {
       await sleep((seconds * 1000) / SAMPLES);
-      const { rss, replaced, loopDelayMs } = await (await fetch(`${url}/health`)).json();
+      const { replaced, loopDelayMs } = await health();
       const [p99, max] = [loopDelayMs.p99, loopDelayMs.max].map((ms) => Number(ms.toFixed(1)));
+      const memory = Math.round(residentMemory(ended.child.pid));
       rows.push({
         requests,
-        'workers replaced': replaced,
-        'RSS, MiB': mebibytes(rss),
+        faults,
+        replaced,
+        'RSS, MiB': memory,
         'loop delay p99, ms': p99,
         'max, ms': max,
       });
     }
   };
   await Promise.all([watch(), ...Array.from({ length: CLIENTS }, client)]);
-  clearInterval(replacing);
   console.table(rows);
 }
 
 await withoutReleases();
 
-const volume = mkdtempSync(join(tmpdir(), 'opencl-napi-soak-'));
-const env = { ...process.env, HOST: '127.0.0.1', PORT: '0', NODE_OPENCL_CACHE_DIR: volume };
-const server = spawn(process.execPath, [join(root, 'examples/service/server.js')], {
-  env,
-  stdio: ['ignore', 'pipe', 'inherit'],
-});
-const exited = once(server, 'exit');
+const folder = mkdtempSync(join(tmpdir(), 'opencl-napi-soak-'));
+const env = {
+  NODE_OPENCL_CACHE_DIR: folder,
+  KERNEL_FILE: writeFaultyKernel(folder),
+  TMPDIR: folder,
+};
 try {
-  await underLoad(/http:\S+/.exec(await once(server.stdout, 'data'))[0], server);
+  await outputOf(runNode([join(root, 'examples/service/warm.js')], { env }));
+  for (const faultEvery of [Infinity, 100]) {
+    const service = await startService(env, { timeout: 0 });
+    await underLoad(service, faultEvery).finally(() => outputOf(service.stop()));
+  }
 } finally {
-  server.kill('SIGTERM');
-  const ending = await exited;
-  rmSync(volume, { recursive: true, force: true });
-  assert.deepEqual(ending, [0, null]);
+  rmSync(folder, { recursive: true, force: true });
 }

@@ -1,5 +1,5 @@
 // Formats and checks the C: `format`, `lint`, or `commands` for compile_commands.json.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { addonSources, C_FLAGS, filesIn, root, run } from './run.js';
 import { needPackages } from './system-packages.js';
@@ -28,6 +28,20 @@ function buildForWindows() {
   ]);
 }
 
+// From the top down. A folder includes only from those after it.
+const LAYERS = ['commands', 'objects', 'cache', 'schedule', 'memory', 'bind', 'process'];
+
+function checkIncludes() {
+  for (const file of filesIn('src', /\/.*\.[ch]$/)) {
+    const text = readFileSync(join(root, file), 'utf8');
+    for (const [line, folder] of text.matchAll(/^#include "\.\.\/(\w+).*/gm)) {
+      if (LAYERS.indexOf(folder) > LAYERS.indexOf(file.split('/')[1])) continue;
+      console.error(`${file}: ${line} runs upwards. See docs/architecture.md`);
+      process.exitCode = 1;
+    }
+  }
+}
+
 const ACTIONS = {
   commands: writeCommands,
   format() {
@@ -37,6 +51,7 @@ const ACTIONS = {
   lint() {
     needPackages('clang-format', 'clang-tidy', 'gcc-mingw-w64-x86-64-win32');
     run('clang-format', ['--dry-run', '--Werror', ...allFiles]);
+    checkIncludes();
     writeCommands();
     run('clang-tidy', ['--quiet', ...compiledHere], { stdio: ['ignore', 'inherit', 'ignore'] });
     buildForWindows();

@@ -88,16 +88,20 @@ static napi_value enter(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
+static void note_whether_quiet(Instance *instance) {
+  Inbox *inbox = instance->state.inbox;
+  if (!instance->quiet_inbox && inbox_is_idle(inbox)) instance->quiet_inbox = object_retain(inbox);
+}
+
 static void on_thread_end(void *data) {
   Instance *instance = data;
   Environment *state = &instance->state;
   inbox_close(state->inbox);
-  bool was_idle = inbox_is_idle(state->inbox);
   handles_close_all(instance->env, &state->handles);
   if (!atomic_load(&process_is_ending)) {
     inbox_wait_until_idle(state->inbox, WORKER_PATIENCE_MICROSECONDS);
   }
-  if (was_idle || inbox_is_idle(state->inbox)) instance->quiet_inbox = object_retain(state->inbox);
+  note_whether_quiet(instance);
   exit_guard_arm();
   if (state->create_error) (void)napi_delete_reference(instance->env, state->create_error);
   if (state->move_buffer) (void)napi_delete_reference(instance->env, state->move_buffer);
@@ -139,6 +143,7 @@ static napi_value shut_down(Call *call) {
   if (argument_flag(call, 0)) write_off_external_memory(call);
   inbox_close(call->state->inbox);
   inbox_wait_until_idle(call->state->inbox, PROCESS_PATIENCE_MICROSECONDS);
+  note_whether_quiet(CONTAINER_OF(call->state, Instance, state));
   exit_guard_arm();
   return NULL;
 }

@@ -1,8 +1,14 @@
-import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { PNG } from 'pngjs';
 import { faulty } from './support/faulty.js';
 import { freshContainer, outputOf, projectPath, runNode, tempFolder } from './support/processes.js';
+import {
+  blankPicture,
+  CRASHING_WIDTH,
+  HANGING_WIDTH,
+  startService,
+  writeFaultyKernel,
+} from './support/service.js';
 import { assert, sleep } from './support/tools.js';
 
 const example = (name, args = [], options = {}) =>
@@ -44,31 +50,57 @@ describe('examples', () => {
     });
   }
 
-  it('warms a volume and serves from it', async () => {
-    const shared = { NODE_OPENCL_CACHE_DIR: tempFolder(), PORT: '0' };
+  const png = readFileSync(picture);
+  async function assertEdges(response) {
+    assert.equal(response.status, 200);
+    const { data } = PNG.sync.read(Buffer.from(await response.arrayBuffer()));
+    assert.deepEqual([...data.filter((_, i) => i % 4 === 0)], edgesInJs(PNG.sync.read(png)));
+  }
+
+  it('warms a volume, and serves from it through crashes, hangs and clients that leave', async () => {
+    const shared = {
+      NODE_OPENCL_CACHE_DIR: tempFolder(),
+      KERNEL_FILE: writeFaultyKernel(tempFolder()),
+    };
     assert.match(
       await outputOf(example('service/warm.js', [], { env: { ...freshContainer(), ...shared } })),
       /came from source/,
     );
-    const service = example('service/server.js', [], { env: { ...freshContainer(), ...shared } });
+    const env = { ...freshContainer(), ...shared, TIMEOUT_MS: '4000' };
+    const { health, post, stop } = await startService(env, { abrupt: true });
+    const until = async (holds) => {
+      while (!holds(await health())) await sleep(10);
+    };
     try {
-      const [url] = /http:\S+/.exec(await once(service.child.stdout, 'data'));
-      const health = async () => (await fetch(`${url}/health`)).json();
-      const post = (body) => fetch(`${url}/edges`, { method: 'POST', body });
       assert.equal((await health()).origin, 'cache');
-
-      const png = readFileSync(picture);
-      service.child.kill('SIGHUP');
-      for (const response of await Promise.all([png, png, png].map(post))) {
-        const { data } = PNG.sync.read(Buffer.from(await response.arrayBuffer()));
-        assert.deepEqual([...data.filter((_, i) => i % 4 === 0)], edgesInJs(PNG.sync.read(png)));
-      }
       const refused = await post('text');
       assert.deepEqual([refused.status, await refused.text()], [400, 'The body is not a PNG']);
-      while ((await health()).replaced === 0) await sleep(20);
+
+      // Both processes go while requests wait for them.
+      const crashes = [0, 1].map(() => post(blankPicture(CRASHING_WIDTH)));
+      for (const response of await Promise.all([png, png, png].map((body) => post(body))))
+        await assertEdges(response);
+      // A simulator reports the access, and goes on.
+      const crashed = (await Promise.all(crashes)).filter(({ status }) => status === 500).length;
+      assert.equal(crashed, /Oclgrind/.test((await health()).device) ? 0 : 2);
+
+      const hung = post(blankPicture(HANGING_WIDTH));
+      await until(({ running }) => running === 1);
+      await assertEdges(await post(png));
+      const leaving = new AbortController();
+      const left = Array.from({ length: 5 }, () =>
+        post(blankPicture(HANGING_WIDTH), leaving.signal),
+      );
+      await until(({ waiting }) => waiting === 4);
+      leaving.abort();
+      await Promise.allSettled(left);
+      await assertEdges(await post(png));
+      assert.equal((await hung).status, 504);
+      // The four that were still waiting never ran.
+      await until(({ replaced, running }) => replaced >= crashed + 2 && running === 0);
+      assert.equal((await health()).replaced, crashed + 2);
     } finally {
-      service.child.kill('SIGTERM');
+      await outputOf(stop());
     }
-    await outputOf(service);
   });
 });

@@ -13,7 +13,7 @@ ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 WORKDIR /app
 COPY opencl-napi-*.tgz ./
 RUN echo '{ "type": "module" }' > package.json \
- && npm install --ignore-scripts ./opencl-napi-*.tgz pngjs@7 \
+ && npm install --ignore-scripts ./opencl-napi-*.tgz pngjs@7 workerpool@10 \
  && mkdir /cache && chown node /cache
 COPY examples/service/*.js examples/service/*.cl ./
 

@@ -6,8 +6,10 @@ const MAX_PIXELS = 16_000_000;
 // One local size for all pictures: PoCL compiles a function for each, and the cache keeps it.
 const TILE = 8;
 
-const context = await cl.createContext();
-const program = await context.buildFile(new URL('edges.cl', import.meta.url));
+const { KERNEL_FILE = new URL('edges.cl', import.meta.url) } = process.env;
+
+export const context = await cl.createContext();
+const program = await context.buildFile(KERNEL_FILE);
 
 export const started = { device: context.device.name, origin: program.origin };
 
@@ -22,7 +24,7 @@ function decode(png) {
   throw new BadPicture(`The body is not a PNG of at most ${MAX_PIXELS} pixels`);
 }
 
-export async function findEdges(png) {
+export async function findEdges(png, signal) {
   const { width, height, data } = decode(png);
   if (data.length === 0) throw new BadPicture('The picture has no pixels');
   const pixels = context.createBuffer(data, { access: 'read' });
@@ -32,8 +34,9 @@ export async function findEdges(png) {
       global: [width, height].map((size) => Math.ceil(size / TILE) * TILE),
       local: [TILE, TILE],
       args: { pixels, size: [width, height], strength },
+      signal,
     });
-    const grey = await context.queue.read(strength);
+    const grey = await context.queue.read(strength, { signal });
     return PNG.sync.write(
       { width, height, data: Buffer.from(grey.buffer) },
       { colorType: 0, inputColorType: 0, inputHasAlpha: false },

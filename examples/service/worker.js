@@ -1,22 +1,31 @@
-// Decoding and encoding a PNG would hold the server's event loop, so requests run in workers.
-import { parentPort } from 'node:worker_threads';
-import * as cl from 'opencl-napi';
-import { BadPicture, findEdges, started } from './edges.js';
+// One process of the pool, which takes one request at a time. A thread would not do: a kernel that
+// crashes ends its process, and after a GPU fault even a new context fails there.
+import workerpool from 'workerpool';
+import { BadPicture, context, findEdges, started } from './edges.js';
 
-parentPort.on('message', async ({ id, png }) => {
-  if (!png) {
-    await cl.cache.flush();
-    parentPort.close();
-    return;
-  }
-  try {
-    parentPort.postMessage({ id, status: 200, body: await findEdges(Buffer.from(png)) });
-  } catch (error) {
-    parentPort.postMessage({
-      id,
-      status: error instanceof BadPicture ? 400 : 500,
-      body: error.message,
-    });
-  }
+context.lost.then((error) => {
+  console.error(error.message);
+  process.exit(1);
 });
-parentPort.postMessage(started);
+
+// The pool keeps a listener until it has called it, so one serves all requests until then.
+let controller;
+
+async function cancel() {
+  controller.abort();
+  controller = undefined;
+  // If a kernel hangs, so does this, and the pool replaces the process.
+  await context.queue.finish();
+}
+
+async function answer(png) {
+  if (!controller) this.worker.addAbortListener(cancel);
+  controller ??= new AbortController();
+  try {
+    return { status: 200, type: 'image/png', body: await findEdges(png, controller.signal) };
+  } catch (error) {
+    return { status: error instanceof BadPicture ? 400 : 500, body: error.message };
+  }
+}
+
+workerpool.worker({ answer, describe: () => started });
