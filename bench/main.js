@@ -1,6 +1,6 @@
 // Runs the same work through this package, C and PyOpenCL, in turn, and compares them.
 // Usage: npm run bench -- [FOLDER [--options=FLAGS]] [--json] [--chart FILE.svg] [--rounds N]
-//   [--only work,start,programs,scale,overheads]
+//   [--only work,start,programs,scale,overheads,stalls]
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -190,6 +190,11 @@ const measureOverheads = () =>
     ours: () => resultOf(node('overheads.js'), { NODE_OPENCL_CACHE_DIR: newFolder() }),
   }).ours;
 
+const measureStalls = () =>
+  compare('Stalls', {
+    ours: () => resultOf(node('stalls.js'), { NODE_OPENCL_CACHE_DIR: newFolder() }),
+  }).ours;
+
 try {
   execFileSync(
     'cc',
@@ -208,6 +213,7 @@ try {
     programs: measurePrograms,
     scale: measureScale,
     overheads: measureOverheads,
+    stalls: measureStalls,
   })) {
     if (!flags.only || flags.only.split(',').includes(name)) report[name] = measure();
   }

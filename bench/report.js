@@ -158,8 +158,17 @@ function overheadTable(figures) {
   return table(['overhead', 'measured', 'target'], rows);
 }
 
+function stallTable(figures) {
+  const rows = Object.entries(figures).map(([title, figure]) => [
+    title,
+    spread(figure, ' ms'),
+    `< 50 ms: ${verdict(figure.median < 50)}`,
+  ]);
+  return table(['the event loop is held during', 'at most', 'target'], rows);
+}
+
 export function formatReport(report) {
-  const { device, host, rounds, type, work, start, programs, scale, overheads } = report;
+  const { device, host, rounds, type, work, start, programs, scale, overheads, stalls } = report;
   const heading = `${device}; ${host}. Medians of ${rounds} rounds, with the range.`;
   return [
     heading,
@@ -168,6 +177,7 @@ export function formatReport(report) {
     programs && programsTable(programs, type),
     scale && scaleTable(scale),
     overheads && overheadTable(overheads),
+    stalls && stallTable(stalls),
   ]
     .filter(Boolean)
     .join('\n\n');

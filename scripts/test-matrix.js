@@ -52,7 +52,7 @@ function sanitized(checks, runtime) {
   const library = execFileSync('gcc', [`-print-file-name=lib${runtime}.so`], {
     encoding: 'utf8',
   }).trim();
-  return { cwd, env: { LD_PRELOAD: library, TEST_SANITIZED: '1' } };
+  return { cwd, env: { LD_PRELOAD: library } };
 }
 
 const GROUPS = {
@@ -107,7 +107,7 @@ const GROUPS = {
         '--timeout',
         '300000',
         '--grep',
-        '^(buffers|shared virtual|queues|objects)|several workers',
+        '^(buffers|shared virtual|queues|objects|cancelling)|several workers',
       ],
     });
   },

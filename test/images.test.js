@@ -65,6 +65,7 @@ describe('images and samplers', () => {
         [data[0], data[last], data.length],
         [expected[0], expected.at(-1), last + 4],
       );
+      if (shape === '1d-array') assert.equal(slicePitch, rowPitch);
       data[last] = 99;
       unmap();
       assert.equal((await pixelsOf(image, { origin, region })).at(-1), 99);

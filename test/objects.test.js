@@ -262,86 +262,18 @@ describe('objects', () => {
     await fc.assert(property, { seed: 1, numRuns: 150 });
   });
 
+  it('refuses to be cloned', async () => {
+    for (const object of Object.values(await makeObjects(cl, binary))) {
+      assert.throws(() => structuredClone({ object }), /belongs to the thread that made it/);
+    }
+  });
+
   it('cannot be crashed by calling the addon with arbitrary numbers', async () => {
-    const answered = await inChild(
-      async ({ range, sleep }, path) => {
-        const { native } = await import(path);
-        const cl = await import(new URL('../index.js', path));
-        const context = await cl.createContext();
-        const program = await context.loadProgram(process.env.TEST_KERNELS);
-
-        const objects = [
-          context.queue,
-          context.createQueue({ profiling: true }),
-          context.createBuffer(range(64)),
-          context.createImage({ width: 4, height: 4 }),
-          context.createHostArray(Uint8Array, 64),
-          program,
-        ];
-
-        let seed = 1;
-        const pick = (list) => list[(seed = (seed * 48271) % 0x7fffffff) % list.length];
-        const handles = Array.from({ length: 16 }, (_, slot) =>
-          [1, 2, 3, 4].map((generation) => generation * 2 ** 24 + slot),
-        )
-          .flat()
-          .filter((handle) => {
-            try {
-              return native.release(native.duplicate(handle)) ?? true;
-            } catch {
-              return false;
-            }
-          });
-        const numbers = [
-          ...handles,
-          ...handles,
-          ...Array(24).fill(0),
-          ...Array(12).fill(1),
-          2,
-          4,
-          16,
-          255,
-          2 ** 32,
-          2 ** 53 - 1,
-          -1,
-          NaN,
-          0.5,
-        ];
-        const methods = [
-          'transfer',
-          'copy',
-          'fill',
-          'map',
-          'unmap',
-          'marker',
-          'handOver',
-          'info',
-          'createSubBuffer',
-          'copyHost',
-          'createKernel',
-          'result',
-          'view',
-        ];
-        let count = 0;
-        for (let round = 0; round < 60000; round++) {
-          const words = Float64Array.from({ length: pick([0, 3, 24, 24, 24]) }, (_, i) =>
-            i === 1 || i === 2 ? pick([0, 0, 0, pick(numbers)]) : pick(numbers),
-          );
-          try {
-            native[pick(methods)](
-              pick([words, words, words, words[0], undefined]),
-              new Uint8Array(pick([0, 4, 16, 256])),
-            );
-            count++;
-          } catch (error) {
-            if (!(error instanceof Error)) throw error;
-          }
-        }
-        await sleep(50);
-        return objects.length && count;
-      },
-      { input: new URL('../lib/backend/native.js', import.meta.url).href, abrupt: true },
-    );
-    assert.ok(answered > 50, String(answered));
+    const answered = await inChild(async (tools, path) => (await import(path)).fuzz(tools), {
+      input: new URL('support/fuzz.js', import.meta.url).href,
+      abrupt: true,
+    });
+    for (const [call, count] of Object.entries(answered))
+      assert.ok(count > 0, `no ${call} was valid`);
   });
 });

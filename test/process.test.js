@@ -4,7 +4,9 @@ import { faulty } from './support/faulty.js';
 import {
   inChild,
   mapInPairs,
+  outputOf,
   projectPath,
+  runNode,
   startScenario,
   tempFolder,
 } from './support/processes.js';
@@ -12,8 +14,6 @@ import { skipUnless, useShared } from './support/shared.js';
 import { assert } from './support/tools.js';
 
 const ROUNDS = Number(process.env.TEST_ROUNDS ?? 8);
-// Sanitizers hold freed memory back, and slow every copy.
-const SANITIZED = Boolean(process.env.TEST_SANITIZED);
 
 /** Starts work of one kind, and says so. Nothing that it builds has been compiled before. */
 async function startWork({ setUp, parentPort, MiB, cl }, [kind, ending, delay]) {
@@ -54,75 +54,24 @@ async function startWork({ setUp, parentPort, MiB, cl }, [kind, ending, delay]) 
 const KINDS = ['build', 'launch', 'transfer', 'save'];
 const delayFor = (round) => (round * 37) % 90;
 
-describe('the event loop', function () {
-  // A call that blocks does so every time, and a busy machine only now and then.
-  this.retries(2);
-  const assertPrompt = (lateness) => {
-    for (const [what, ms] of Object.entries(lateness))
-      assert.ok(ms < (SANITIZED ? 200 : 50), `${what}: ${ms} ms`);
-    if (process.env.TEST_VERBOSE) console.log(lateness);
-  };
-
-  it('turns during start-up, a build and an export', async () => {
-    const lateness = await inChild(
-      async ({ cl, fs, timerLateness }, path) => {
-        const source = fs
-          .readFileSync(path, 'utf8')
-          .split('kernel void k2')[0]
-          .replace('0.5f', `${Math.random()}f`);
-        let context, program;
-        return {
-          start: await timerLateness(async () => (context = await cl.createContext())),
-          build: await timerLateness(async () => (program = await context.build(source))),
-          export: await timerLateness(() => program.getBinaries()),
-        };
-      },
-      { input: projectPath('bench/ten-kernels.cl') },
-    );
-    assertPrompt(lateness);
-  });
-
-  it('turns through releases, finalizers and 5,000 launches behind a long kernel', async () => {
-    const lateness = await inChild(async (tools) => {
-      const { timerLateness, sleep, MiB } = tools;
-      const shared = await tools.setUp();
-      const { context, queue, add } = shared;
-      const long = await tools.longKernel(shared, 400);
-      const x = context.createBuffer(4);
-      const buffers = Array.from({ length: 4 }, () => context.createBuffer(16 * MiB));
-      await Promise.all(
-        [...buffers, x].map((buffer) => queue.run(add, { global: 1, args: [buffer, 1] })),
-      );
-      const during = (action) => timerLateness(() => Promise.all([long(), sleep(20).then(action)]));
-      return {
-        release: await during(() => buffers.pop().release()),
-        finalizer: await during(() => ((buffers.length = 0), tools.collectGarbage())),
-        launches: await during(async () => {
-          for (let i = 1; i <= 5000; i++) {
-            queue.run(add, { global: 1, args: [x, 1] });
-            if (i % 250 === 0) await sleep(1);
-          }
-          await queue.finish();
-        }),
-      };
+describe('the event loop', () => {
+  it('turns between the pieces of a large transfer', async () => {
+    const turns = await inChild(async ({ setUp, noise, assertSameBytes, MiB }) => {
+      const { context, queue } = await setUp();
+      const [data, into] = [noise(64 * MiB), new Uint8Array(64 * MiB)];
+      const buffer = context.createBuffer(data.length);
+      queue.write(buffer, data);
+      const { event } = queue.read(buffer, { into });
+      const piecesSeen = new Set();
+      for (; event.status === 'pending'; await new Promise(setImmediate)) {
+        piecesSeen.add(
+          [0, 1, 2, 3, 4, 5, 6, 7].filter((piece) => into[piece * 8 * MiB + 1]).length,
+        );
+      }
+      assertSameBytes(into, data);
+      return piecesSeen.size;
     });
-    assertPrompt(lateness);
-  });
-
-  it('turns during a 256 MiB transfer', async () => {
-    const lateness = await inChild(
-      async ({ setUp, timerLateness, noise, assertSameBytes, MiB }) => {
-        const { context, queue } = await setUp();
-        const size = Math.min(256 * MiB, context.device.maxMemAllocSize);
-        const [data, buffer] = [noise(size), context.createBuffer(size)];
-        let copy;
-        const write = await timerLateness(() => queue.write(buffer, data));
-        const read = await timerLateness(async () => (copy = await queue.read(buffer)));
-        assertSameBytes(copy, data);
-        return { write, read };
-      },
-    );
-    assertPrompt(lateness);
+    assert.ok(turns >= 4, `${turns} states were seen`);
   });
 
   it('leaves fs working behind 64 waits and builds, with one pool thread', async () => {
@@ -236,11 +185,19 @@ describe('workers and exit', () => {
     }
   });
 
-  it("ends well where V8's flags are frozen", async () => {
-    const name = await inChild(async ({ cl }) => (await cl.createContext()).device.name, {
-      nodeFlags: ['--freeze-flags-after-init'],
-    });
-    assert.equal(name, t.context.device.name);
+  it("neither sets V8's flags nor collects the heap at exit", async () => {
+    for (const ending of ['', 'process.exit()']) {
+      const script = `
+        const context = await (await import('opencl-napi')).createContext();
+        globalThis.kept = context.createBuffer(48 << 20, { uninitialized: true });
+        process.prependListener('exit', () => console.log('exiting'));
+        await new Promise((resolve) => setTimeout(resolve, 200));
+        ${ending}`;
+      const flags = ['--freeze-flags-after-init', '--trace-gc', '--input-type=module'];
+      const started = runNode([...flags, '-e', script], { cwd: projectPath(''), abrupt: true });
+      assert.match(await outputOf(started), /exiting\n/);
+      assert.doesNotMatch((await started).stdout.split('exiting')[1], /Mark-/);
+    }
   });
 
   it('does not wait for a kernel that would run for minutes', async () => {
@@ -272,11 +229,12 @@ describe('workers and exit', () => {
         const launches = Array.from({ length: 2000 }, (_, i) => launch(i === 1500 ? 2 ** 40 : 0));
         const settled = await Promise.allSettled([...launches, queue.read(x)]);
         const later = await Promise.allSettled([(async () => queue.read(x))()]);
-        return [...new Set([...settled.slice(1500), ...later].map(({ status }) => status))];
+        const { code } = await context.lost;
+        return [...new Set([...settled.slice(1500), ...later].map(({ status }) => status)), code];
       },
       { abrupt: true },
     );
-    assert.deepEqual(statuses, ['rejected']);
+    assert.deepEqual(statuses, ['rejected', 'OPENCL_CONTEXT_LOST']);
   });
 });
 

@@ -8,8 +8,8 @@ import {
   startProcess,
   tempFolder,
 } from './support/processes.js';
-import { useShared } from './support/shared.js';
-import { assert, cl, MiB, range, rejects, throws } from './support/tools.js';
+import { isPocl, skipUnless, useShared } from './support/shared.js';
+import { assert, cl, intsFrom, MiB, range, rejects, throws } from './support/tools.js';
 
 const TWICE = 'kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }';
 const STORE = 'kernel void store(global int *x) { x[0] = VALUE; }';
@@ -92,6 +92,24 @@ describe('programs', () => {
         { defines },
       );
       assert.deepEqual(await outputOfKernel(program, 'f', 9), [3, 18, 5, 6, 7, 8, 1, 10, 12]);
+    });
+
+    it('keeps the sign of a define of -0, and an option with a space as one', async () => {
+      const folder = join(tempFolder({ 'my headers/a.h': '#define A 1' }), 'my headers');
+      const source = `#include "a.h"
+        kernel void f(global int *x) { x[0] = as_int((float)ZERO); x[1] = A; x[2] = B; x[3] = C; x[4] = D + E; }`;
+      const options = [`-I${folder}`, '-DB=3 + 4', '-D', 'C=9 - 1', '-DD=2 -D E=3'];
+      const program = await t.context.build(source, { options, defines: { ZERO: -0 } });
+      assert.deepEqual(await intsFrom(program, 'f', 5), [-(2 ** 31), 1, 7, 8, 5]);
+    });
+
+    it('runs a kernel that is named like a built-in function', async function () {
+      skipUnless(this, isPocl(t.context));
+      const program = await t.context.build('kernel void step(global int *x) { *x = 7; }');
+      assert.deepEqual(
+        [...program.kernelNames, program.kernel('step').name, ...(await intsFrom(program, 'step'))],
+        ['step', 'step', 7],
+      );
     });
 
     it('keeps the kernels of an earlier build working', async () => {

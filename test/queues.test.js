@@ -1,8 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { faulty, driverLog } from './support/faulty.js';
-import { inChild, startScenario } from './support/processes.js';
+import { getEventListeners } from 'node:events';
+import { driverLog, faulty, faultyWithThreads } from './support/faulty.js';
+import { inChild, outputOf, projectPath, runNode, startScenario } from './support/processes.js';
 import { skipUnless, useShared } from './support/shared.js';
-import { ABANDONED, assert, cl, MiB, range, rejects, sleep, throws } from './support/tools.js';
+import {
+  ABANDONED,
+  assert,
+  cl,
+  collectGarbage,
+  MiB,
+  range,
+  rejects,
+  sleep,
+  throws,
+} from './support/tools.js';
 
 describe('queues and events', () => {
   const t = useShared();
@@ -103,16 +114,131 @@ describe('queues and events', () => {
     assert.ok(queue.pending <= 2);
   });
 
-  it('keeps AsyncLocalStorage context across awaits', async () => {
+  it("keeps no request's AsyncLocalStorage store, though its queue and signal live on", async () => {
     const storage = new AsyncLocalStorage();
-    const x = t.context.createBuffer(range(1));
-    const request = (id) =>
-      storage.run(id, async () => {
-        await add(t.queue, x, 1);
-        await t.program.getBinaries();
-        return storage.getStore();
-      });
-    assert.deepEqual(await Promise.all(['a', 'b'].map(request)), ['a', 'b']);
+    const { signal } = new AbortController();
+    const queue = t.context.createQueue({
+      outOfOrder: t.context.device.queueProperties.has('out-of-order'),
+    });
+    const request = (store) =>
+      storage.run(store, async () => (await queue.barrier({ signal }), new WeakRef(store)));
+    const stores = await Promise.all([request({}), request({})]);
+    await collectGarbage();
+    assert.deepEqual(
+      stores.map((store) => store.deref()),
+      [undefined, undefined],
+    );
+    assert.deepEqual([getEventListeners(signal, 'abort'), queue.pending], [[], 0]);
+    storage.disable();
+  });
+
+  it('settles promises although timers were faked before the package was loaded', async () => {
+    const script = `
+      import { mock } from 'node:test';
+      mock.timers.enable();
+      const context = await (await import('opencl-napi')).createContext();
+      await context.build('kernel void f() {} // include' + ' '.repeat(3e6));
+      console.log((await context.queue.read(context.createBuffer(Int32Array.of(7))))[0]);`;
+    const output = await outputOf(
+      runNode(['--input-type=module', '-e', script], { cwd: projectPath('') }),
+    );
+    assert.match(output, /^7$/m);
+  });
+
+  it('keeps a transfer in order whose array is the data of fine-grained SVM', async function () {
+    skipUnless(this, t.context.device.svmCapabilities?.has('fine-grain-buffer'));
+    const svm = t.context.createSVMBuffer({ type: Int32Array, length: 1, fineGrained: true });
+    const [x, y] = [Int32Array.of(0), Int32Array.of(100)].map((data) =>
+      t.context.createBuffer(data),
+    );
+    const gate = t.context.createUserEvent();
+    add(t.queue, svm, 7, gate);
+    t.queue.write(x, svm.data);
+    t.queue.read(y, { into: svm.data });
+    add(t.queue, svm, 1);
+    gate.complete();
+    assert.deepEqual([await valueOf(x), svm.data[0]], [7, 101]);
+  });
+
+  it('waits for an event before its results are used, and does not only poll it', async () => {
+    const { log, lines } = driverLog();
+    const value = await inChild(
+      async ({ setUp, range }) => {
+        const { context, queue, add } = await setUp();
+        const [x, other] = [context.createBuffer(range(1)), context.createQueue()];
+        await queue.run(add, { global: 1, args: [x, 1] });
+        await other.run(add, { global: 1, args: [x, 2] });
+        return (await queue.read(x))[0];
+      },
+      { env: faulty({ 'late-results': true, log }) },
+    );
+    assert.deepEqual([value, ...lines()], [3, 'binary', 'add', 'wait', 'add', 'wait']);
+  });
+
+  describe('beside a long kernel', () => {
+    it("ends a request on another queue, where events end in the context's order", async () => {
+      const value = await inChild(
+        async ({ setUp, holdQueue, range }) => {
+          const shared = await setUp({ fromSource: true });
+          const { context, queue, add } = shared;
+          const end = await holdQueue(shared, context.createQueue());
+          const x = context.createBuffer(range(1));
+          for (let i = 0; i < 3; i++) await queue.run(add, { global: 1, args: [x, 2] });
+          const [sum] = await queue.read(x);
+          await end();
+          return sum;
+        },
+        {
+          env: faultyWithThreads({ platform: 'NVIDIA CUDA', 'events-in-order': true }),
+          timeout: 30_000,
+        },
+      );
+      assert.equal(value, 6);
+    });
+
+    it('puts off releases that would block, and other queues go on', async () => {
+      const { log, lines } = driverLog();
+      await inChild(
+        async ({ setUp, holdQueue, sleep }) => {
+          const shared = await setUp({ fromSource: true });
+          const { context, queue, add } = shared;
+          const end = await holdQueue(shared, context.createQueue());
+          for (let i = 0; i < 17_000; i++) context.createBuffer(4).release();
+          await sleep(20);
+          for (let i = 0; i < 3; i++)
+            await queue.run(add, { global: 1, args: [context.createBuffer(4), 1] });
+          await end();
+        },
+        {
+          env: faultyWithThreads({ platform: 'NVIDIA CUDA', 'note-releases': true, log }),
+          timeout: 30_000,
+        },
+      );
+      assert.deepEqual(
+        [...new Set(lines())].filter((line) => line.startsWith('release')),
+        ['release'],
+      );
+    });
+
+    it('frees memory behind a mapping that was dropped, and small buffers at once', async () => {
+      const { log, lines } = driverLog();
+      await inChild(
+        async ({ setUp, holdQueue, collectGarbage, fs, sleep, MiB }, path) => {
+          const shared = await setUp();
+          const { context, queue } = shared;
+          context.createBuffer(4).release();
+          const held = [await queue.map(context.createBuffer(4))];
+          const end = await holdQueue(shared, queue);
+          held.pop();
+          await collectGarbage();
+          context.createBuffer(2 * MiB).release();
+          while (!fs.readFileSync(path, 'utf8').includes('during a kernel')) await sleep(5);
+          await end();
+        },
+        { input: log, env: faultyWithThreads({ 'note-releases': true, log }), timeout: 30_000 },
+      );
+      assert.equal(lines()[1], 'release on the JS thread');
+    });
   });
 
   describe('after a failure', () => {
@@ -172,6 +298,44 @@ describe('queues and events', () => {
       gate.fail();
       await rejects(unmap({ waitFor: gate }), ABANDONED, /user event/);
       assert.equal(x.mapCount, 0);
+    });
+
+    it('raises nothing for a disposed mapping, which does not stand for an earlier failure', async () => {
+      const counts = await inChild(async ({ setUp, sleep }) => {
+        const { context, queue } = await setUp();
+        let unhandled = 0;
+        process.on('unhandledRejection', () => unhandled++);
+        const seen = [];
+        for (const handled of [true, false]) {
+          const mapping = await queue.map(context.createBuffer(4));
+          const gate = context.createUserEvent();
+          const failing = queue.marker({ waitFor: gate });
+          if (handled) failing.catch(() => {});
+          gate.fail();
+          mapping[Symbol.dispose]();
+          while (queue.pending) await sleep(5);
+          await sleep(5);
+          seen.push(unhandled);
+        }
+        return seen;
+      });
+      assert.deepEqual(counts, [0, 1]);
+    });
+
+    it('resolves context.lost only if the context can do no more', async () => {
+      await inChild(
+        async ({ setUp, assert, rejects, range, sleep }) => {
+          const { context, queue, add } = await setUp();
+          const x = context.createBuffer(range(10));
+          const launch = (offset) => queue.run(add, { global: 1, offset, args: [x, 1] });
+          await rejects(launch(7), 'CL_OUT_OF_RESOURCES', /of add/);
+          assert.equal(await Promise.race([context.lost, sleep(5, 'kept')]), 'kept');
+          launch(9).catch(() => {});
+          const { code, cause } = await context.lost;
+          assert.deepEqual([code, cause.code], ['OPENCL_CONTEXT_LOST', 'CL_OUT_OF_RESOURCES']);
+        },
+        { env: faulty({ 'failing-offset': 7, 'losing-offset': 9 }) },
+      );
     });
 
     it('reports a failure that its waiters do not', async () => {
@@ -350,7 +514,7 @@ describe('queues and events', () => {
         { env: faulty({ platform: 'NVIDIA CUDA', 'refused-offset': 7, log }) },
       );
       assert.deepEqual([statuses, sum], [[4500, 500], 4501]);
-      assert.ok(lines().includes('source'));
+      assert.ok(lines().includes('launch without event'));
     });
   });
 });

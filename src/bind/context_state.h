@@ -24,6 +24,8 @@ typedef struct {
   // Carries no commands of the caller's. NULL if it could not be made.
   cl_command_queue spare_queue;
   atomic_bool is_lost;
+  // The lanes that have ended a command and have yet to wait for its event.
+  atomic_uint lanes_to_synchronize;
 
   // Guards the next two fields and all scheduling. Never held across a driver call.
   OsMutex lock;

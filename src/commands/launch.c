@@ -116,7 +116,7 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
                                                      launch->kernel->code, &shape)
                                 : "the kernel's code could not be written into the scratch folder";
   if (!task_check_reason(&command->task, obstacle, "clEnqueueNDRangeKernel")) return;
-  stdout_prepare();
+  if (stdout_expects_printf()) os_stdout_block();
   cl_int status = CL_SUCCESS;
   cl_kernel kernel = spares_borrow(spares, &status);
   if (!command_check(command, status, "clCreateKernel")) return;
@@ -204,6 +204,7 @@ static void check_group_count(Call *call, const Launch *launch) {
 static Memory *next_kernel_memory(Call *call, Words *words, Launch *launch, bool is_const) {
   Memory *memory = next_memory(call, words, queue_of(&launch->command)->context);
   if (!memory) return NULL;
+  if (memory->svm || memory->root->host_array) launch->command.stays_on_device = false;
   bool writes = !is_const && !((memory->flags | memory->root->flags) & CL_MEM_READ_ONLY);
   return use_memory(call, &launch->command, memory, memory_access(memory, writes));
 }
@@ -349,6 +350,7 @@ Command *describe_launch(Call *call, Packet *packet) {
   size_t size = sizeof(Launch) + count * sizeof(Argument);
   Launch *launch = command_create(call, size + value_bytes, &packet->queue->lane, submit_nothing);
   if (!launch) return NULL;
+  launch->command.stays_on_device = !stdout_expects_printf();
   Bytes values = {(uint8_t *)launch + size, value_bytes};
   if (values.length) memcpy(values.data, packet->bytes.data, values.length);
   describe(call, packet, launch, count, values);

@@ -79,6 +79,8 @@ struct Command {
   bool is_barrier;
   // Goes to the driver even if it is cancelled or behind a failure.
   bool always_runs;
+  // Only later commands can see what it writes, and the host cannot.
+  bool stays_on_device;
   // It has an AbortSignal.
   bool is_cancellable;
   // Nobody can catch its promise, so that cannot stand for an earlier one.

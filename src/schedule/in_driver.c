@@ -96,13 +96,41 @@ static cl_int query_status(cl_event event) {
   return error == CL_SUCCESS ? status : error;
 }
 
+// OpenCL promises that results are visible after a wait for the event, and not after a query. Where
+// only later commands can see them, one wait serves a run of commands, and comes after JS is told.
+static cl_int synchronize(InDriver *in_driver, Command *command) {
+  const Lane *lane = in_driver->lane;
+  if (!command->stays_on_device || lane->out_of_order || lane->profiling) {
+    return cl.clWaitForEvents(1, &command->event);
+  }
+  if (in_driver->unsynchronized) (void)cl.clReleaseEvent(in_driver->unsynchronized);
+  in_driver->unsynchronized = command->event;
+  command->event = NULL;
+  return CL_SUCCESS;
+}
+
+// No lane of the context submits anything between the end and the wait.
+static void end_and_synchronize(InDriver *in_driver, TaskList ended) {
+  ContextState *state = state_of(in_driver);
+  cl_event event = in_driver->unsynchronized;
+  if (event) atomic_fetch_add(&state->lanes_to_synchronize, 1);
+  commands_end(ended);
+  if (!event) return;
+  in_driver->unsynchronized = NULL;
+  driver_enter(state);
+  // It has succeeded already.
+  (void)cl.clWaitForEvents(1, &event);
+  (void)cl.clReleaseEvent(event);
+  driver_leave(state);
+  atomic_fetch_sub(&state->lanes_to_synchronize, 1);
+}
+
 // `finished` says that the lane's Finish has returned.
-static bool has_ended(const InDriver *in_driver, Command *command, bool finished) {
+static bool has_ended(InDriver *in_driver, Command *command, bool finished) {
   if (!command->event) return true;
   cl_int status = query_status(command->event);
   if (status == CL_COMPLETE) {
-    // OpenCL promises that results are visible after a wait, and not after a query.
-    status = cl.clWaitForEvents(1, &command->event);
+    status = synchronize(in_driver, command);
   } else if (status > CL_COMPLETE) {
     if (!finished || !command->is_being_finished) return false;
     status = in_driver->lane->finish.status;
@@ -110,7 +138,7 @@ static bool has_ended(const InDriver *in_driver, Command *command, bool finished
   if (command_check(command, status, command->routine) && in_driver->lane->profiling) {
     read_times(command);
   }
-  (void)cl.clReleaseEvent(command->event);
+  if (command->event) (void)cl.clReleaseEvent(command->event);
   command->event = NULL;
   return true;
 }
@@ -177,6 +205,7 @@ static void take_ended_in_any_order(InDriver *in_driver, bool finished, TaskList
 
 bool in_driver_advance(InDriver *in_driver, TaskList batch) {
   TaskList ended = {0};
+  while (batch.first && atomic_load(&state_of(in_driver)->lanes_to_synchronize)) os_yield();
   driver_enter(state_of(in_driver));
   if (batch.first) submit_batch(in_driver, batch);
   size_t before = in_driver->count;
@@ -192,7 +221,7 @@ bool in_driver_advance(InDriver *in_driver, TaskList batch) {
     in_driver->is_quick =
         now - in_driver->last_end < (before - in_driver->count) * QUICK_MICROSECONDS;
     in_driver->last_end = now;
-    commands_end(ended);
+    end_and_synchronize(in_driver, ended);
   }
   return true;
 }

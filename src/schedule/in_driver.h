@@ -19,6 +19,8 @@ typedef struct {
   // The last commands ended within microseconds of each other.
   bool is_quick;
   bool is_finishing;
+  // Of the last command that has ended, if nothing has waited for it yet.
+  cl_event unsynchronized;
   // When another lane of the context submitted its oldest command, if that was before ours.
   uint64_t older_work_since;
 } InDriver;

@@ -99,6 +99,7 @@ static cl_int release_limited_buffer(cl_mem buffer) {
 static cl_program create_from_source(cl_context context, cl_uint count, const char **texts,
                                      const size_t *lengths, cl_int *status) {
   note("source");
+  usleep((useconds_t)fault_number("source-ms") * 1000);
   return real.clCreateProgramWithSource(context, count, texts, lengths, status);
 }
 

@@ -19,5 +19,6 @@ cl_int answer(const void *data, size_t length, size_t size, void *value, size_t 
 // Each replaces entries of the table.
 void add_claims(cl_icd_dispatch *table);
 void add_failures(cl_icd_dispatch *table);
+void add_timing(cl_icd_dispatch *table);
 void add_stand_ins(cl_icd_dispatch *table);
 void add_counting(cl_icd_dispatch *table);

@@ -72,6 +72,7 @@ static void load(void) {
   real = *table;
   add_claims(table);
   add_failures(table);
+  add_timing(table);
   add_stand_ins(table);
   make_holes(table);
 }

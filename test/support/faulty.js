@@ -23,7 +23,15 @@ function poclLibrary() {
 let built;
 function build() {
   const folder = tempFolder();
-  compile(join(folder, 'faulty.so'), 'icd', 'claims', 'failures', 'stand_ins', 'counting');
+  compile(
+    join(folder, 'faulty.so'),
+    'icd',
+    'claims',
+    'failures',
+    'timing',
+    'stand_ins',
+    'counting',
+  );
   compile(join(folder, 'old-loader.so'), 'old_loader');
   writeFileSync(join(folder, 'faulty.icd'), join(folder, 'faulty.so'));
   return { folder, pocl: poclLibrary() };
@@ -45,11 +53,15 @@ export const driversIn = (folder) => ({
  * - `last-type`: the type bits of the last device
  * - `no-devices`, `no-compiler`, `discrete` (memory of its own)
  * - `no-argument-info`: for binaries
- * - `refuse-binaries`, `load-ms`, `build-ms`: the time added to loading a binary, and to a build
+ * - `refuse-binaries`, `load-ms`, `source-ms`, `build-ms`: the time added to loading a binary, to
+ *   taking a source, and to a build
  * - `memory`: the bytes that buffers may have in all
  * - `refused-offset`, `failing-offset`: a launch with this offset is refused, or fails later
  * - `failing-fills`, `failing-writes`: so many of them fail
- * - `lose-callbacks`
+ * - `losing-offset`: after a launch with this offset, every command fails
+ * - `events-in-order`: no event ends while the kernel `hold` runs
+ * - `late-results`: a read's bytes appear only when its event is waited for
+ * - `note-releases`, `lose-callbacks`
  * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
  * - `portable`: a device with a fixed name, whose binaries are their source
  * - `log`: a file for a line about each call of interest
@@ -66,6 +78,9 @@ export function faulty(faults = {}) {
     TEST_KERNELS: process.env.TEST_FAULTY_KERNELS,
   };
 }
+
+/** With enough threads for a queue to work while `hold` runs on another. */
+export const faultyWithThreads = (faults) => ({ ...faulty(faults), POCL_MAX_PTHREAD_COUNT: '4' });
 
 export const oldLoader = () => ({
   NODE_OPENCL_LIBRARY: join((built ??= build()).folder, 'old-loader.so'),

@@ -17,3 +17,11 @@ kernel void reverse(global int *x, local int *tile) {
   barrier(CLK_LOCAL_MEM_FENCE);
   x[get_global_id(0)] = tile[get_local_size(0) - 1 - i];
 }
+
+kernel void accumulate(global const int *from, global int *to) { *to += *from; }
+
+// Runs until the host says so, through fine-grained SVM.
+kernel void hold(volatile global int *flags) {
+  flags[0] = 1;
+  while (!flags[1]) continue;
+}

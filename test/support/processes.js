@@ -55,7 +55,11 @@ export function startProcess(command, args, { env, abrupt, unprivileged, ...opti
   return Object.assign(ended, { child });
 }
 
-export const runNode = (args, options) => startProcess(process.execPath, args, options);
+/** `prefix` is a command that wraps Node. */
+export function runNode(args, { prefix = [], ...options } = {}) {
+  const [command, ...rest] = [...prefix, process.execPath, ...args];
+  return startProcess(command, rest, options);
+}
 
 /** Starts `scenario(tools, input)` in a new process. The function cannot use variables around it. */
 export const startScenario = (scenario, { input, nodeFlags = [], ...options } = {}) =>

@@ -9,10 +9,15 @@ export { assert, cl, sleep };
 export const MiB = 2 ** 20;
 export const range = (length, Type = Int32Array) => Type.from({ length }, (_, index) => index);
 
-/** A context with the shared kernels, loaded from the binary that the suite made at its start. */
-export async function setUp(file = process.env.TEST_KERNELS) {
+/**
+ * A context with the shared kernels, loaded from the binary that the suite made at its start. A
+ * driver that claims to be another needs them `fromSource`.
+ */
+export async function setUp({ fromSource } = {}) {
   const context = await cl.createContext();
-  const program = await context.loadProgram(file);
+  const program = await (fromSource
+    ? context.buildFile(new URL('kernels.cl', import.meta.url))
+    : context.loadProgram(process.env.TEST_KERNELS));
   const kernels = Object.fromEntries(
     program.kernelNames.map((name) => [name, program.kernel(name)]),
   );
@@ -73,23 +78,12 @@ export async function longKernel({ context, queue, spin }, ms) {
   }
 }
 
-/** The most that a 2 ms timer is late while `work` runs, in milliseconds. */
-export async function timerLateness(work) {
-  let last = performance.now();
-  let worst = 0;
-  const tick = () => {
-    const now = performance.now();
-    worst = Math.max(worst, now - last - 2);
-    last = now;
-  };
-  const timer = setInterval(tick, 2);
-  try {
-    await work();
-    tick();
-    return worst;
-  } finally {
-    clearInterval(timer);
-  }
+/** Starts a kernel, waits until it runs, and gives a function that ends it. */
+export async function holdQueue({ context, hold }, queue, options) {
+  const flags = context.createSVMBuffer({ type: Int32Array, length: 2, fineGrained: true });
+  const held = queue.run(hold, { global: 1, args: [flags], ...options });
+  while (!flags.data[0]) await sleep(1);
+  return () => ((flags.data[1] = 1), held);
 }
 
 /**
