@@ -103,6 +103,10 @@ describe('programs', () => {
       assert.deepEqual(await intsFrom(program, 'f', 5), [-(2 ** 31), 1, 7, 8, 5]);
     });
 
+    it('rejects a word in the options that is no option', async () => {
+      await assert.rejects(t.context.build(TWICE, { options: '-w stray' }), cl.CLError);
+    });
+
     it('runs a kernel that is named like a built-in function', async function () {
       skipUnless(this, isPocl(t.context));
       const program = await t.context.build('kernel void step(global int *x) { *x = 7; }');

@@ -157,6 +157,7 @@ export const CL_IMAGE_ROW_PITCH = 4370;
 export const CL_IMAGE_SLICE_PITCH = 4371;
 export const CL_INTENSITY = 4280;
 export const CL_INVALID_BINARY = -42;
+export const CL_INVALID_BUILD_OPTIONS = -43;
 export const CL_INVALID_KERNEL_NAME = -46;
 export const CL_INVALID_PROGRAM_EXECUTABLE = -45;
 export const CL_INVALID_VALUE = -30;

@@ -23,7 +23,7 @@ import { builtin } from './builtins.js';
  * @property {(names: string) => void} redirectVariables
  * @property {() => { redirected: string, environment: ArrayBuffer } | undefined} variablesAtLoad
  * @property {(command: Uint8Array, environment: Uint8Array) => void} setSaver
- * @property {(name: string, request: Uint8Array) => boolean} requestOfSaver
+ * @property {(name: string, line: Uint8Array, bytes: Uint8Array) => number} requestOfSaver
  * @property {() => boolean} saverIsRunning
  * @property {() => boolean} savesAreDue
  * @property {() => void} abandonSaves

@@ -64,14 +64,14 @@ function prepareSaver() {
   );
 }
 
-/** @param {string} program A key or a digest. @param {Order} order @param {Uint8Array} [bytes] */
-export function makeRequest(program, order, bytes = new Uint8Array()) {
+/** @param {string} program A key or a digest. @param {Order} order */
+export function makeRequest(program, order) {
   prepareSaver();
   // Threads can have volumes of their own.
   const id = digestOf(`${program} ${order.entry?.volume.folder}`);
   return {
     name: `${order.isDue ? DUE : OPTIONAL}/${id}`,
-    content: Buffer.concat([Buffer.from(`${JSON.stringify({ ...order, requester })}\n`), bytes]),
+    line: Buffer.from(`${JSON.stringify({ ...order, requester })}\n`),
   };
 }
 
@@ -158,11 +158,15 @@ export function watchSaver() {
  * @param {string} key @param {Order} order @param {Uint8Array} text
  * @param {(wasHandled: boolean) => void} end
  */
-export function requestBuild(key, order, text, end) {
-  const { name: stem, content } = makeRequest(key, order, text);
+export async function requestBuild(key, order, text, end) {
+  const { name: stem, line } = makeRequest(key, order);
   const name = `${stem}.build`;
   const earlier = awaited.get(name);
-  if (!earlier && !native.requestOfSaver(name, content)) return end(false);
+  try {
+    if (!earlier) await finishOf(native.requestOfSaver(name, line, text));
+  } catch {
+    return end(false);
+  }
   awaited.set(name, (wasHandled) => (earlier?.(true), end(wasHandled)));
   watchSaver();
 }

@@ -1,6 +1,7 @@
 // Saves a build. By the time that the caller has the program, its entry is on the volume or in the
 // saver's hands, so nothing that the caller's thread does afterwards can lose it.
 import { driverFolder } from '../backend/scratch.js';
+import { ignore } from '../backend/tasks.js';
 import { exportBinaries } from '../compile/native-build.js';
 import { describeKernels } from '../compile/signatures.js';
 import { reportSave } from './diagnostics.js';
@@ -97,10 +98,11 @@ export async function saveBuild({ build, volume, inputs, keys }, compiled, held,
       driverFolder: folder,
       build: { draft, builtAt, replaces },
     };
-    const saved = new Promise((resolve) =>
-      requestBuild(key, order, text, (wasHandled) =>
-        resolve(wasHandled || includeInFlush(exportHere())),
-      ),
+    /** @type {(value: unknown) => void} */
+    let resolve = ignore;
+    const saved = new Promise((settle) => (resolve = settle));
+    await requestBuild(key, order, text, (wasHandled) =>
+      resolve(wasHandled || includeInFlush(exportHere())),
     );
     return { saved };
   }

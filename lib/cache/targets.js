@@ -65,11 +65,16 @@ export function lookAfterFunctions(result, devices, index, { id, sealed, ...home
     driverFolder: driverFolder(vendor),
     kernelNames: result.kernelNames,
   };
-  const request = makeRequest(id, order, sealed);
+  const { name, line } = makeRequest(id, order);
   const late = devices.length === 1 ? functions?.late : undefined;
   const { sizes, bytes } = packParts([
     ...[functions?.folder, late?.folder].map((folder) => `${vendor.cacheVariable}/${folder}`),
-    ...[late?.binary ?? '', result.flags.join(' '), request.name, request.content],
+    ...[
+      late?.binary ?? '',
+      result.flags.join(' '),
+      name,
+      sealed ? Buffer.concat([line, sealed]) : line,
+    ],
     ...(functions?.files ?? []).flatMap(({ kernel, path, bytes }) => [kernel, ...path, bytes]),
   ]);
   native.lookAfterFunctions(words(result.handle, index, ...sizes), bytes);

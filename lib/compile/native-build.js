@@ -82,6 +82,12 @@ export async function nativeBuild(order) {
   const { context, devices, form, step, flags, programs = [], signal } = order;
   const [{ vendor }] = devices;
   signal?.throwIfAborted();
+  const crashing = vendor.crashingFlagIn?.(flags);
+  if (crashing) {
+    throw driverError(C.CL_INVALID_BUILD_OPTIONS, 'clBuildProgram', {
+      detail: `${crashing} is not an option`,
+    });
+  }
   const { sizes, bytes } = packParts(order.parts ?? []);
   const request = words(
     ...[context, devices.length, ...devices.map(({ handle }) => handle), form, step],

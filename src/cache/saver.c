@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "../process/os.h"
+#include "../schedule/jobs.h"
 #include "scratch.h"
 
 enum { EXIT_PATIENCE_MICROSECONDS = 10000000, STOP_PATIENCE_MICROSECONDS = 100000 };
@@ -110,13 +111,38 @@ static napi_value set_saver(Call *call) {
   return NULL;
 }
 
-// (name, bytes): whether the request could be written.
+typedef struct {
+  Job job;
+  char *name;
+  Bytes pieces[2];
+} Request;
+
+static void run_request(Job *job) {
+  Request *request = (Request *)job;
+  if (!saver_request(request->name, request->pieces, 2)) {
+    task_check(&job->task, CL_OUT_OF_RESOURCES, "Writing a request");
+  }
+}
+
+static void dispose_request(Task *task) {
+  Request *request = (Request *)task;
+  free(request->name);
+  free(request->pieces[0].data);
+  free(request->pieces[1].data);
+}
+
+// (name, first line, bytes): a task, since the bytes may be a large source.
 static napi_value request_of_saver(Call *call) {
-  char *name = argument_text(call, 0);
-  Bytes bytes = argument_bytes(call, 1);
-  bool written = !call->failure && saver_request(name, &bytes, 1);
-  free(name);
-  return make_flag(call, written);
+  Request *request = job_create(call, sizeof *request, NULL, run_request);
+  if (!request) return NULL;
+  request->job.task.dispose = dispose_request;
+  request->job.calls_no_driver = true;
+  request->name = argument_text(call, 0);
+  for (size_t i = 0; i < 2; i++) {
+    size_t length = argument_bytes(call, i + 1).length;
+    request->pieces[i] = (Bytes){(uint8_t *)argument_list(call, i + 1), length};
+  }
+  return job_start(call, &request->job);
 }
 
 static napi_value saver_is_running(Call *call) { return make_flag(call, is_running()); }

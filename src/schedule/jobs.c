@@ -58,11 +58,9 @@ static void start_successors(Job *job) {
   os_unlock(&lock);
 }
 
-static void run_pause(Job *job) { os_sleep(PAUSE_MICROSECONDS); }
-
 static void run_job(Work *work) {
   Job *job = CONTAINER_OF(work, Job, work);
-  if (job->run == run_pause) {
+  if (job->calls_no_driver) {
     job->run(job);
   } else if (!inbox_is_closed(job->task.inbox)) {
     driver_work_begin();
@@ -117,11 +115,13 @@ void job_cancel(Job *job) {
   end(job);
 }
 
-// A test runner can replace JS's timers, and not the next two.
+static void run_pause(Job *job) { os_sleep(PAUSE_MICROSECONDS); }
 
-// (): a task that ends after a moment.
+// (): a task that ends after a moment. A test runner can replace JS's timers, and not this.
 static napi_value start_pause(Call *call) {
-  return job_start(call, job_create(call, sizeof(Job), NULL, run_pause));
+  Job *job = job_create(call, sizeof *job, NULL, run_pause);
+  if (job) job->calls_no_driver = true;
+  return job_start(call, job);
 }
 
 // (): a task that has ended already, which JS hears of in a later turn of the event loop.

@@ -8,6 +8,7 @@ typedef struct Job Job;
 struct Job {
   Task task;
   void (*run)(Job *job);
+  bool calls_no_driver;
   // Jobs with the same key, unless it is 0, run one after another and hold no thread meanwhile.
   uint64_t key;
   // In the list of waiting jobs or of running ones.
