@@ -637,8 +637,8 @@ describe('the cache', () => {
     // release.
     async function originsUnderFirstKeys({ fs }, [lib, store]) {
       const load = (name) => import(`${lib}/${name}.js`);
-      const [cl, { firstKeysOf }, { currentVolume, readEntry, writeEntry }] = await Promise.all(
-        ['index', 'cache/first-keys', 'cache/store'].map(load),
+      const [cl, { legacyKeysOf }, { currentVolume, readEntry, writeEntry }] = await Promise.all(
+        ['index', 'cache/legacy-keys', 'cache/store'].map(load),
       );
       const [{ checkRequest, sourceOf }, { forBuilds }] = await Promise.all(
         ['compile/request', 'objects/device'].map(load),
@@ -656,7 +656,7 @@ describe('the cache', () => {
           source: sourceOf(text),
         };
         const entry = await readEntry(currentVolume(), key);
-        await writeEntry(currentVolume(), { ...entry, key: firstKeysOf(build, { files: [] })[0] });
+        await writeEntry(currentVolume(), { ...entry, key: legacyKeysOf(build, { files: [] })[0] });
         fs.rmSync(path);
         origins.push((await (await cl.createContext()).build(text, options)).origin);
       }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { driverLog, faulty, faultyWithThreads } from './support/faulty.js';
 import { inChild, startScenario, tempFolder } from './support/processes.js';
@@ -41,7 +42,9 @@ describe('cancelling', () => {
       [await t.queue.read(x), [...into], first, x.mapCount],
       [range(2), [9, 9], 0, 0],
     );
-    throws(() => t.queue.marker({ signal: controller }), TypeError, /an AbortSignal for signal/);
+    for (const other of [controller, { aborted: false }]) {
+      throws(() => t.queue.marker({ signal: other }), TypeError, /an AbortSignal for signal/);
+    }
     never.release();
   });
 
@@ -65,6 +68,61 @@ describe('cancelling', () => {
     controller.abort();
     await Promise.all([...spared, ...taken.map((one) => rejects(one, ABANDONED, /was cancelled/))]);
     gate.release();
+  });
+
+  for (const outOfOrder of [false, true]) {
+    const kind = outOfOrder ? 'an out-of-order' : 'an in-order';
+    it(`keeps ${kind} queue behind a barrier, one of whose waits was cancelled`, async function () {
+      const { context } = t;
+      if (outOfOrder && !context.device.queueProperties.has('out-of-order')) this.skip();
+      const [gate, controller] = [context.createUserEvent(), new AbortController()];
+      const [x, queue] = [context.createBuffer(range(1)), context.createQueue({ outOfOrder })];
+      const filling = t.queue.fill(x, 7, { waitFor: gate });
+      const barrier = queue.barrier({
+        waitFor: [filling, t.queue.marker({ signal: controller.signal })],
+      });
+      const read = queue.read(x);
+      controller.abort();
+      await rejects(barrier, ABANDONED, /was cancelled/);
+      await sleep(20);
+      gate.complete();
+      assert.deepEqual([...(await read)], [7]);
+    });
+  }
+
+  it('orders nothing by a barrier whose signal was aborted already', async function () {
+    if (!t.context.device.queueProperties.has('out-of-order')) this.skip();
+    const [gate, queue] = [
+      t.context.createUserEvent(),
+      t.context.createQueue({ outOfOrder: true }),
+    ];
+    const held = queue.marker({ waitFor: gate });
+    queue.barrier({ signal: AbortSignal.abort() });
+    await queue.read(t.context.createBuffer(4));
+    gate.complete();
+    await held;
+  });
+
+  it('passes a failure and its cause through commands that were cancelled', async () => {
+    await inChild(async ({ setUp, assert, sleep }) => {
+      const { context } = await setUp();
+      for (const outOfOrder of [false, context.device.queueProperties.has('out-of-order')]) {
+        const queue = context.createQueue({ outOfOrder });
+        const [gate, early, late] = [
+          context.createUserEvent(),
+          ...[0, 1].map(() => new AbortController()),
+        ];
+        const first = queue.marker({ waitFor: gate });
+        if (!outOfOrder) first.catch(() => late.abort());
+        queue.finish({ signal: early.signal });
+        early.abort();
+        for (let i = 0; i < (outOfOrder ? 0 : 3000); i++) queue.marker({ signal: late.signal });
+        const last = queue.finish();
+        gate.fail();
+        await assert.rejects(last, ({ cause }) => cause.code === 'OPENCL_USER_EVENT_FAILED');
+        await sleep(5);
+      }
+    });
   });
 
   it('leaves a mapping open for an aborted signal, and ends it if the abort comes later', async () => {
@@ -175,6 +233,43 @@ describe('cancelling', () => {
       assert.equal(lines().filter((line) => line === 'source').length, hasCache ? 1 : 2);
     });
   }
+
+  it('finds who is affected among many ranges, as a scan of them all does', async () => {
+    const span = fc.record({
+      byteOffset: fc.nat(200),
+      byteLength: fc.integer({ min: 1, max: 12 }),
+    });
+    const step = fc.record({ at: fc.nat(2), span, writes: fc.boolean() });
+    const buffers = [0, 1, 2].map(() => t.context.createBuffer(256));
+    const overlap = ({ at, span: a }, { at: other, span: b }) =>
+      at === other &&
+      a.byteOffset < b.byteOffset + b.byteLength &&
+      b.byteOffset < a.byteOffset + a.byteLength;
+    const property = fc.asyncProperty(
+      fc.array(step, { maxLength: 80, size: 'max' }),
+      async (steps) => {
+        const [gate, controller] = [t.context.createUserEvent(), new AbortController()];
+        t.queue.marker({ waitFor: gate });
+        const commands = steps.map(({ at, span, writes }) =>
+          writes
+            ? t.queue.fill(buffers[at], Uint8Array.of(1), { ...span, signal: controller.signal })
+            : t.queue.read(buffers[at], span),
+        );
+        controller.abort();
+        assert.deepEqual(
+          commands.map(({ event }) => event.status === 'failed'),
+          steps.map(
+            (one, i) =>
+              one.writes ||
+              steps.slice(0, i).some((earlier) => earlier.writes && overlap(one, earlier)),
+          ),
+        );
+        gate.complete();
+        await t.queue.finish();
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 60 });
+  });
 
   it('matches a plain JS model over random commands, waits, failures and aborts', async () => {
     const step = fc.record({

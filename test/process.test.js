@@ -149,6 +149,29 @@ describe('workers and exit', () => {
     assert.deepEqual(survivors, [0, 1]);
   });
 
+  it('survives worker.terminate() with a long chain of waits behind a running kernel', async () => {
+    async function chain({ setUp, parentPort, sleep }) {
+      const { context, queue, spin } = await setUp();
+      const gate = context.createUserEvent();
+      const args = [context.createBuffer(4), 3e8];
+      let last = context.createQueue().run(spin, { global: 1, args, waitFor: gate });
+      for (let i = 0; i < 200_000; i++) last = queue.marker({ waitFor: last });
+      gate.complete();
+      await sleep(20);
+      parentPort.postMessage('working');
+      await last;
+    }
+    await inChild(
+      async ({ startWorker, once, sleep }, source) => {
+        const worker = startWorker(source);
+        await once(worker, 'message');
+        await worker.terminate();
+        await sleep(1200);
+      },
+      { input: String(chain), env: faulty(), abrupt: true },
+    );
+  });
+
   it('ends with the right code on process.exit() or an uncaught error during any work', async function () {
     this.timeout(60_000 + ROUNDS * 4000);
     await mapInPairs(Array(ROUNDS).keys(), async (round) => {
@@ -342,6 +365,42 @@ describe('memory', function () {
       return (await heapAfter(10000)) - before;
     });
     assert.ok(growth < 50 * 10000, `${growth} bytes`);
+  });
+
+  it('frees a buffer whose first use was a map, or a map after a cancelled one', async () => {
+    await inChild(
+      async ({ setUp, MiB }) => {
+        const { context, queue } = await setUp();
+        for (let round = 0; round < 12; round++) {
+          const [buffer, controller] = [context.createBuffer(4 * MiB), new AbortController()];
+          if (round % 2) queue.map(buffer, { signal: controller.signal });
+          controller.abort();
+          await (await queue.map(buffer)).unmap();
+          buffer.release();
+        }
+      },
+      { env: faulty({ memory: 14 * 2 ** 20 }) },
+    );
+  });
+
+  it('ends the thread of a queue that is released during its work, while its buffers live', async () => {
+    await inChild(async ({ setUp, fs, sleep }) => {
+      const { context, add } = await setUp();
+      const countThreads = () => fs.readdirSync('/proc/self/task').length;
+      const [before, buffers] = [countThreads(), []];
+      async function useQueues() {
+        for (let i = 0; i < 100; i++) {
+          const queue = context.createQueue();
+          buffers.push(context.createBuffer(2 ** 18));
+          const launch = queue.run(add, { global: 1, args: [buffers.at(-1), 1] });
+          queue.release();
+          await launch;
+        }
+      }
+      await Promise.all([useQueues(), useQueues()]);
+      while (countThreads() > before + 50) await sleep(20);
+      return buffers.length;
+    });
   });
 
   it('runs out of device memory with an error, and goes on', async () => {

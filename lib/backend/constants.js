@@ -284,6 +284,7 @@ export const FAILURE_RANGE = 2;
 export const FAILURE_RELEASED = 3;
 export const FAILURE_TYPE = 1;
 export const FAILURE_UNSUPPORTED = 4;
+export const FLAG_ABORTED = 128;
 export const FLAG_DISCARDS = 32;
 export const FLAG_FOLLOWS_ALL = 4;
 export const FLAG_HAS_SIGNAL = 1;

@@ -8,10 +8,14 @@ import { typeError } from './checks.js';
 
 /**
  * Like Node, it takes another realm's signal.
- * @param {unknown} signal
+ * @param {any} signal
  */
 export function checkSignal(signal) {
-  if (signal !== undefined && !(typeof signal === 'object' && signal && 'aborted' in signal)) {
+  const isSignal =
+    typeof signal?.aborted === 'boolean' &&
+    typeof signal.addEventListener === 'function' &&
+    typeof signal.removeEventListener === 'function';
+  if (signal !== undefined && !isSignal) {
     throw typeError('an AbortSignal', 'signal', signal);
   }
   return /** @type {AbortSignal | undefined} */ (signal);

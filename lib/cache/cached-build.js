@@ -7,9 +7,9 @@ import { compileSources } from '../compile/source-build.js';
 import { readSources } from '../compile/sources.js';
 import { isObserved, startReport, warnUncertain } from './diagnostics.js';
 import { explainMiss } from './explain.js';
-import { firstKeysOf } from './first-keys.js';
 import { MOST_DRIVER_FILES } from './format.js';
-import { doubtAboutVariables, inputsOf, keyOf } from './key.js';
+import { inputsOf, keyOf, whyVariablesForbidCaching } from './key.js';
+import { legacyKeysOf } from './legacy-keys.js';
 import { takeEntry } from './read-ahead.js';
 import { includeInFlush, pause } from './requests.js';
 import { addMissingFiles, saveBuild } from './save.js';
@@ -72,7 +72,7 @@ async function load({ build, volume }, keys) {
     id: key,
     name: build.source.name,
     entry: { volume, key },
-    isDue: canWrite && targets[index].driverFiles.length < MOST_DRIVER_FILES,
+    changesVolume: canWrite && targets[index].driverFiles.length < MOST_DRIVER_FILES,
   }));
   try {
     const { context, devices, request } = build;
@@ -89,8 +89,8 @@ async function load({ build, volume }, keys) {
 }
 
 /** @param {Attempt} attempt */
-async function loadFirstKeys(attempt) {
-  const keys = await firstKeysOf(attempt.build, attempt.sources);
+async function loadLegacyEntry(attempt) {
+  const keys = await legacyKeysOf(attempt.build, attempt.sources);
   const found = keys && (await load(attempt, keys));
   if (!found || !('handle' in found)) return undefined;
   // Such an entry's files came from two compiles, which may have laid the variables out
@@ -102,7 +102,7 @@ async function loadFirstKeys(attempt) {
 
 /**
  * A test runner kills its process and may start again at once, while the saver is still finishing.
- * Such a saver holds the volume's folder.
+ * Such a saver marks the volume's folder as in use.
  * @param {Attempt} attempt @param {Result | Miss} found
  */
 async function waitForEarlierSaver(attempt, found) {
@@ -128,7 +128,7 @@ async function find(attempt) {
   }
   const found = await waitForEarlierSaver(attempt, await load(attempt, keys));
   if ('handle' in found) return { result: found, key: keys[0] };
-  return (found.reason === 'absent' && (await loadFirstKeys(attempt))) || found;
+  return (found.reason === 'absent' && (await loadLegacyEntry(attempt))) || found;
 }
 
 /** @param {Attempt} attempt @param {Miss} miss */
@@ -164,9 +164,10 @@ async function findOrCompile(attempt, report) {
     compileSources(build, sources),
   ]);
   const { result } = compiled;
-  const doubt = compiled.obscurity ?? doubtAboutVariables(build.devices[0].vendor);
-  if (doubt) {
-    reportUncertain(report, build.source.name, doubt);
+  const whyUncacheable =
+    compiled.whyUnfollowed ?? whyVariablesForbidCaching(build.devices[0].vendor);
+  if (whyUncacheable) {
+    reportUncertain(report, build.source.name, whyUncacheable);
     return result;
   }
   report({ type: 'miss', key: keys[0], ...miss });
@@ -184,13 +185,14 @@ async function findOrCompile(attempt, report) {
 }
 
 /** @param {SourceBuild} build @param {object} owner */
-async function buildAfterEquals(build, owner) {
+async function buildInTurn(build, owner) {
   const report = startReport(build.source.name);
   const sources = await readSources(build);
-  const doubt = sources.obscurity ?? sources.clock ?? doubtAboutVariables(build.devices[0].vendor);
-  if (doubt) {
+  const whyUncacheable =
+    sources.whyUnfollowed ?? sources.clock ?? whyVariablesForbidCaching(build.devices[0].vendor);
+  if (whyUncacheable) {
     const { result } = await compileSources(build, sources);
-    reportUncertain(report, build.source.name, doubt);
+    reportUncertain(report, build.source.name, whyUncacheable);
     return result;
   }
 
@@ -207,4 +209,4 @@ async function buildAfterEquals(build, owner) {
 }
 
 /** @param {SourceBuild} build @param {object} owner Equal for builds of one context. */
-export const buildThroughCache = (build, owner) => includeInFlush(buildAfterEquals(build, owner));
+export const buildThroughCache = (build, owner) => includeInFlush(buildInTurn(build, owner));

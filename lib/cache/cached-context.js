@@ -2,8 +2,8 @@
 import { digestOf, restoreFiles } from '../backend/files.js';
 import { driverFolder } from '../backend/scratch.js';
 import { ignore } from '../backend/tasks.js';
-import { firstKeyOf } from './first-keys.js';
 import { contextKeyOf } from './key.js';
+import { firstKeyOf } from './legacy-keys.js';
 import { takeEntry } from './read-ahead.js';
 import { saveHere } from './save.js';
 import { currentVolume, markUsed } from './store.js';

@@ -49,7 +49,7 @@ function variablesOf(vendor) {
  * Some drivers read a variable as they load, and some at each build.
  * @param {Vendor} vendor
  */
-export function doubtAboutVariables(vendor) {
+export function whyVariablesForbidCaching(vendor) {
   const [now, then] = [currentVariables(), variablesAtLoad()?.variables];
   const changed = namesOf(vendor).find((name) => now.get(name) !== then?.get(name));
   return changed && `${changed} changed after the driver was loaded`;

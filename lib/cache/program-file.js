@@ -66,7 +66,7 @@ export async function loadProgram(context, available, file, signal) {
   const homes = targets.map(({ digest }) => ({
     id: digest,
     name: contents.name,
-    isDue: false,
+    changesVolume: false,
     sealed,
   }));
   const result = contents.linked

@@ -23,7 +23,7 @@ const fs = builtin('node:fs');
  * @property {Identity} device
  * @property {string} [driverFolder] Of the process that asks.
  * @property {{ volume: Volume, key: string }} [entry] Without it, the bytes are a sealed file.
- * @property {boolean} isDue It changes the volume, so `flush` waits for it.
+ * @property {boolean} changesVolume It changes the volume, so `flush` waits for it.
  * @property {string[]} [kernelNames] For a request of a shape, whose KERNEL is an index of these.
  * @property {{ draft: Draft, builtAt: number, replaces: boolean }} [build] The bytes are its
  *   source.
@@ -70,7 +70,7 @@ export function makeRequest(program, order) {
   // Threads can have volumes of their own.
   const id = digestOf(`${program} ${order.entry?.volume.folder}`);
   return {
-    name: `${order.isDue ? DUE : OPTIONAL}/${id}`,
+    name: `${order.changesVolume ? DUE : OPTIONAL}/${id}`,
     line: Buffer.from(`${JSON.stringify({ ...order, requester })}\n`),
   };
 }

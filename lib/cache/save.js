@@ -1,5 +1,6 @@
 // Saves a build. By the time that the caller has the program, its entry is on the volume or in the
-// saver's hands, so nothing that the caller's thread does afterwards can lose it.
+// saver's hands, so nothing that the caller's thread does afterwards can lose it. If no saver can
+// run, this thread exports later, and `flush` waits for that.
 import { driverFolder } from '../backend/scratch.js';
 import { ignore } from '../backend/tasks.js';
 import { exportBinaries } from '../compile/native-build.js';
@@ -74,7 +75,7 @@ export async function saveBuild({ build, volume, inputs, keys }, compiled, held,
   /** @param {BuildDevice} device @param {number} index */
   async function saveFor(device, index) {
     const key = keys[index];
-    const home = { name, entry: { volume, key }, isDue: true };
+    const home = { name, entry: { volume, key }, changesVolume: true };
     const folder = driverFolder(device.vendor);
     const usesSaver = device.vendor.slowExport && !problem;
     if (usesSaver && folder && device.isHost)

@@ -20,7 +20,7 @@ import { makeRequest, watchSaver } from './requests.js';
  *
  * @typedef {Omit<Contents, 'targets'> & { key: string, log: string, description: Description }}
  *   Draft An entry that lacks only its code.
- * @typedef {Pick<Order, 'name' | 'entry' | 'isDue'> & { id: string, sealed?: Uint8Array }} Home
+ * @typedef {Pick<Order, 'name' | 'entry' | 'changesVolume'> & { id: string, sealed?: Uint8Array }} Home
  *   Where the saver finds a program's binary.
  */
 

@@ -12,6 +12,7 @@ import { EventState } from '../state/event.js';
  * @import { Outcome } from '../backend/native.js'
  * @import { CommandType } from '../objects/event.js'
  * @import { ContextState } from '../state/context.js'
+ * @import { Cancellation } from '../state/event.js'
  * @import { QueueState } from '../state/queue.js'
  */
 
@@ -31,10 +32,10 @@ function abandonedError(message, cause) {
  * @param {Command[]} [dependents] Known to depend on a cancelled one.
  */
 export function cancel(aborted, reason, dependents = []) {
-  const handles = native.cancel(
-    Float64Array.from([...aborted, ...dependents], (one) => one.handle),
-  );
-  const cancellation = { reason };
+  const given = [...aborted, ...dependents].map((one) => one.handle);
+  const handles = native.cancel(Float64Array.from([aborted.length, ...given]));
+  /** @type {Cancellation} */
+  const cancellation = { reason, latecomers: [] };
   for (const command of aborted) command.cancel(cancellation, reason);
   // One error for all, since there may be thousands and each stack takes microseconds.
   let error;
@@ -101,7 +102,7 @@ export class Command extends EventState {
 
   /**
    * Whoever aborted it knows, so nobody has to handle it.
-   * @param {{ reason: unknown }} cancellation @param {unknown} error
+   * @param {Cancellation} cancellation @param {unknown} error
    */
   cancel(cancellation, error) {
     if (this.status !== 'pending') return;
@@ -117,7 +118,9 @@ export class Command extends EventState {
     if (outcome.value?.isLost && outcome.routine) {
       /** @type {ContextState} */ (peekState(this.context)).lose(makeError());
     }
-    this.passOn(outcome, this.cause ?? (this.cancellation ? { error: makeError() } : this));
+    if (outcome.value?.followsFailure) this.cause = this.owner.lastCause;
+    this.owner.lastCause = this.cause ?? (this.cancellation ? { error: makeError() } : this);
+    this.passOn(outcome, this.owner.lastCause);
     if (!this.cancellation) this.#fail(makeError, outcome.value?.isPassedOn);
   }
 

@@ -66,8 +66,10 @@ function inheritFailure(command, failed) {
   failed.promise.catch(ignore);
   const { cancellation } = failed;
   if (!cancellation) command.cause ??= failed.cause ?? failed;
-  // What the caller enqueues next may need its result, and must be cancelled with it.
-  else queueMicrotask(() => cancel([], cancellation.reason, [command]));
+  // Not at once: what the caller enqueues next may need its result, and must be cancelled with it.
+  else if (cancellation.latecomers.push(command) === 1) {
+    queueMicrotask(() => cancel([], cancellation.reason, cancellation.latecomers.splice(0)));
+  }
 }
 
 /**
@@ -79,7 +81,7 @@ export function enqueue(queue, type, packet, { waitFor, signal }, bytes = packet
     waitFor === undefined ? NO_WAITS : listOf(waitFor).map((one) => checkWaitable(queue, one));
   const isAborted = checkSignal(signal)?.aborted;
   const waitsAt = packet.wordCount;
-  if (isAborted) packet.add(C.WAIT_CANCELLED);
+  if (isAborted) packet.words[C.PACKET_FLAGS] |= C.FLAG_ABORTED;
   if (signal) packet.words[C.PACKET_FLAGS] |= C.FLAG_HAS_SIGNAL;
   addWaits(packet, waits);
   packet.set(C.PACKET_WAIT_COUNT, packet.wordCount - waitsAt);

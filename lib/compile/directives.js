@@ -14,7 +14,7 @@ import { shareLoop } from '../backend/tasks.js';
  * @typedef {object} Scan
  * @property {Directive[]} directives In the order of the text.
  * @property {string} [clock] A macro such as `__TIME__` that the text mentions.
- * @property {string} [obscurity] Why there may be more directives.
+ * @property {string} [whyUnfollowed] Why there may be more directives.
  */
 
 const SPACE = String.raw`[ \t\r\f\v]`;
@@ -242,6 +242,6 @@ export async function scan(text, withDefines, step = BYTES_IN_ONE_STEP / 4) {
   return {
     directives: parts.flatMap((part) => part.directives),
     clock: parts.find((part) => part.clock)?.clock,
-    obscurity: text.includes('??') && TRIGRAPH.test(text) ? 'has a trigraph' : ambiguity,
+    whyUnfollowed: text.includes('??') && TRIGRAPH.test(text) ? 'has a trigraph' : ambiguity,
   };
 }

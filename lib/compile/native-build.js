@@ -98,7 +98,9 @@ export async function nativeBuild(order) {
 
   const job = new Task(native.startBuild(request, bytes, options, neededFolder(vendor)));
   /** @type {Outcome} */
-  const outcome = await whileWatching(signal, job.promise, () => native.cancel(words(job.handle)));
+  const outcome = await whileWatching(signal, job.promise, () =>
+    native.cancel(words(1, job.handle)),
+  );
   if (outcome.status === C.STATUS_CANCELLED) throw signal?.reason;
   /** @param {string} log */
   const mend = (log) => (order.mendLog ?? String)(log.replace(vendor.secretInLog ?? '', ''));

@@ -21,7 +21,7 @@ function asDirective(flag) {
 
 /**
  * @param {Request} request @param {Vendor} vendor
- * @returns {{ defines: string, includeDirs: string[], obscurity?: string }} `defines` has the -D
+ * @returns {{ defines: string, includeDirs: string[], whyUnfollowed?: string }} `defines` has the -D
  *   options as directives, with one character for each byte.
  */
 export function surroundingsOf(request, vendor) {
@@ -39,6 +39,6 @@ export function surroundingsOf(request, vendor) {
     includeDirs: given.flatMap(({ folders }) =>
       folders.map((folder) => builtin('node:path').resolve(folder)),
     ),
-    obscurity: reader && `${reader} may read files that cannot be followed`,
+    whyUnfollowed: reader && `${reader} may read files that cannot be followed`,
   };
 }

@@ -35,7 +35,7 @@ import { measureValues } from './value-sizes.js';
  * @property {Result} result
  * @property {Buffer} text What the driver was given.
  * @property {number} builtAt
- * @property {string} [obscurity] Why the compiler had to look for files by itself.
+ * @property {string} [whyUnfollowed] Why the compiler had to look for files by itself.
  */
 
 /**
@@ -56,20 +56,20 @@ function withHiddenCauses(log, { bytes }) {
  * As much of a digest as a number holds exactly.
  * @param {SourceBuild} build @param {Sources} sources
  */
-function keyOf({ devices, request }, { files }) {
+function jobKeyOf({ devices, request }, { files }) {
   const inputs = [devices[0].identity, request.flags, files.map(({ digest }) => digest)];
   return parseInt(digestOf(JSON.stringify(inputs)).slice(0, 13), 16);
 }
 
 /**
  * @param {SourceBuild} build @param {Sources} sources
- * @param {string} [obscurity]
+ * @param {string} [whyUnfollowed]
  * @returns {Promise<Compiled>}
  */
-export async function compileSources(build, sources, obscurity = sources.obscurity) {
+export async function compileSources(build, sources, whyUnfollowed = sources.whyUnfollowed) {
   const { context, devices, request, source, headers } = build;
   native.require(devices[0].handle, 'clCreateProgramWithSource');
-  const prepared = await (obscurity
+  const prepared = await (whyUnfollowed
     ? prepareOpenSearch(sources, headers)
     : writeSnapshot(sources, devices[0].vendor));
   /** @type {string | undefined} */
@@ -83,7 +83,7 @@ export async function compileSources(build, sources, obscurity = sources.obscuri
     },
     flags: [...request.flags, ...prepared.flags],
     parts: [prepared.text],
-    key: keyOf(build, sources),
+    key: jobKeyOf(build, sources),
     mendLog(/** @type {string} */ log) {
       unfollowed ??= prepared.unfollowedIn(log);
       return withHiddenCauses(prepared.mendLog(log), source);
@@ -97,7 +97,7 @@ export async function compileSources(build, sources, obscurity = sources.obscuri
       ? await measureValues(order, built)
       : undefined;
     const result = { ...built, valueSizes, flags: request.flags };
-    return { result, text: prepared.text, builtAt, obscurity };
+    return { result, text: prepared.text, builtAt, whyUnfollowed };
   } catch (error) {
     // Only now is it known that the compiler needs what could not be followed.
     if (error instanceof CLError && unfollowed) return compileSources(build, sources, unfollowed);

@@ -42,7 +42,7 @@ const path = builtin('node:path');
  * @property {Map<string, string[]>} definitions Of each macro, if macros name an include.
  * @property {Set<string>} predefined The macros whose first definition is an option's.
  * @property {string} [clock] Where and how it uses the time of the build.
- * @property {string} [obscurity] Why the compiler may need files that are not here.
+ * @property {string} [whyUnfollowed] Why the compiler may need files that are not here.
  */
 
 const MOST_FILES = 10_000;
@@ -295,14 +295,14 @@ export async function readSources({ devices, request, source, headers = [] }) {
 
   const scanned = [{ name: 'an option', scan: options }, ...files];
   const timed = scanned.find((file) => file.scan.clock);
-  const obscure = scanned.find((file) => file.scan.obscurity);
+  const obscure = scanned.find((file) => file.scan.whyUnfollowed);
   const restores = usesMacros ? files.find(({ text }) => text.includes('pop_macro')) : undefined;
   return {
     ...{ files, folders, definitions, predefined },
     clock: timed && `${timed.name} uses ${timed.scan.clock}`,
-    obscurity:
-      surroundings.obscurity ??
-      (obscure && `${obscure.name} ${obscure.scan.obscurity}, which may hide an include`) ??
+    whyUnfollowed:
+      surroundings.whyUnfollowed ??
+      (obscure && `${obscure.name} ${obscure.scan.whyUnfollowed}, which may hide an include`) ??
       (restores && `${restores.name} uses pop_macro, and a macro names an include`),
   };
 }

@@ -61,7 +61,7 @@ async function saveEntry({ entry: { volume, key }, build, driverFolder: theirs }
 }
 
 /** @param {Required<Order>} order @param {string[][]} requests The kernel's index and a shape. */
-async function addFunctions({ entry, kernelNames, driverFolder: theirs, isDue }, requests) {
+async function addFunctions({ entry, kernelNames, driverFolder: theirs, changesVolume }, requests) {
   const read = () => (entry ? readEntry(entry.volume, entry.key) : unseal(bytes, order.name));
   const contents = await read();
   if ('reason' in contents) return 0;
@@ -80,7 +80,7 @@ async function addFunctions({ entry, kernelNames, driverFolder: theirs, isDue },
   await restoreFiles(theirs, late).catch(ignore);
 
   // Other processes add to the entry too, or replace it with another compile's.
-  const current = isDue ? await read() : undefined;
+  const current = changesVolume ? await read() : undefined;
   if (!current || 'reason' in current || current.targets[0].digest !== target.digest) return 0;
   const { driverFiles } = current.targets[0];
   const added = kept

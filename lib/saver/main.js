@@ -17,7 +17,7 @@ const { setTimeout: sleep } = builtin('node:timers/promises');
 /**
  * @import { ChildProcess } from 'node:child_process'
  * @import { Outcome } from './job.js'
- * @typedef {{ child?: ChildProcess, isDue: boolean }} Job
+ * @typedef {{ child?: ChildProcess, changesVolume: boolean }} Job
  */
 
 const POLL_MS = 20;
@@ -125,7 +125,7 @@ function startJobs(requests) {
     const together = requests.filter(
       (other) => other === request || basename(other).startsWith(`${id}.${part}.`),
     );
-    const job = { isDue: request.startsWith(DUE) };
+    const job = { changesVolume: request.startsWith(DUE) };
     running.set(id, job);
     serve(together, job).finally(() => running.delete(id));
   }
@@ -151,7 +151,8 @@ for (let busyAt = performance.now(); ; await sleep(POLL_MS)) {
   const requests = isOrphan ? due : [...due, ...listRequests(scratch, OPTIONAL)];
   if (isOrphan) {
     holdVolumes(due);
-    for (const { child, isDue } of running.values()) if (!isDue) child?.kill('SIGKILL');
+    for (const { child, changesVolume } of running.values())
+      if (!changesVolume) child?.kill('SIGKILL');
   }
   startJobs(requests);
   if (running.size > 0) {

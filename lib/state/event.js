@@ -5,6 +5,10 @@ import { Task, tasks } from '../backend/tasks.js';
  * @import { Context } from '../objects/context.js'
  * @import { CommandType, Times } from '../objects/event.js'
  * @import { CommandQueue } from '../objects/queue.js'
+ *
+ * @typedef {object} Cancellation
+ * @property {unknown} reason
+ * @property {any[]} latecomers Commands that were just told to wait for one that it cancelled.
  */
 
 /** A command, or a user event. */
@@ -20,7 +24,7 @@ export class EventState extends Task {
    * @type {{ error: unknown } | undefined}
    */
   cause = undefined;
-  /** Set if it was cancelled. @type {{ reason: unknown } | undefined} */
+  /** Set if it was cancelled. @type {Cancellation | undefined} */
   cancellation = undefined;
 
   /**

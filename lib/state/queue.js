@@ -15,6 +15,8 @@ export class QueueState extends State {
   /** @type {CommandQueue} Set by `attach`. */
   queue = /** @type {any} */ (undefined);
   pending = 0;
+  /** Why a command last failed. @type {{ error: unknown } | undefined} */
+  lastCause = undefined;
   /** @type {{ promise: Promise<void>, resolve: () => void } | undefined} */
   room = undefined;
 

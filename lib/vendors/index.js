@@ -1,4 +1,4 @@
-// All that is particular to a driver is in its module here. src/process/quirks.h has the addon's.
+// Each driver's module has what is particular to its builds. src/process/quirks.h has the addon's.
 import { bufferOf } from '../backend/files.js';
 import { intel } from './intel.js';
 import { nvidia } from './nvidia.js';

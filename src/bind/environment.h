@@ -3,14 +3,13 @@
 
 #include "handles.h"
 #include "inbox.h"
-
-enum { READ_LISTS = 256 };
+#include "ranges.h"
 
 struct Environment {
   HandleTable handles;
   Inbox *inbox;
-  // A hash table of the reads that have yet to fill their arrays. See commands/transfer.c.
-  Link reads[READ_LISTS];
+  // The parts of arrays that reads have yet to fill. See commands/transfer.c.
+  Ranges to_be_filled;
   // lib/backend/errors.js's `createError`.
   napi_ref create_error;
   // lib/backend/move-buffer.js's `moveBuffer`.

@@ -20,8 +20,8 @@ Command *describe_marker(Call *call, Packet *packet) {
   bool is_timed = lane->profiling && (follows_all || !lane->out_of_order);
   Command *command =
       command_create(call, sizeof *command, lane, is_timed ? submit_marker : submit_nothing);
-  if (!command || !lane->out_of_order) return command;
-  command->follows_all = follows_all;
+  if (!command) return NULL;
+  command->follows_all = follows_all && lane->out_of_order;
   command->is_barrier = packet->type == COMMAND_BARRIER;
   return command;
 }

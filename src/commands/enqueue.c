@@ -25,7 +25,9 @@ void packet_sizes(Call *call, const Packet *packet, size_t field, size_t sizes[3
 
 static Command *schedule_preparation(Call *call, Queue *queue, Memory *root) {
   Command *command = (root->host_copy ? create_upload : create_clearing)(call, queue, root);
-  if (command) command_schedule(command);
+  if (!command) return NULL;
+  command->outlives_lane = true;
+  command_schedule(command);
   return command;
 }
 
@@ -114,8 +116,10 @@ static napi_value enqueue(Call *call) {
   command->is_ordered = !packet.queue->lane.out_of_order;
   command->is_cancellable = packet.flags & FLAG_HAS_SIGNAL;
   command->is_unobserved = packet.flags & FLAG_UNOBSERVED;
-  add_waits(call, command, waits);
-  if (packet.is_cancelled) {
+  bool is_aborted = packet.flags & FLAG_ABORTED;
+  if (is_aborted) command->is_barrier = command->follows_all = false;
+  else add_waits(call, command, waits);
+  if (is_aborted || packet.is_cancelled) {
     // A wait that nothing meets holds it until JS cancels it.
     command->unmet_count = 1;
     command->wait_status = CL_SUCCESS;

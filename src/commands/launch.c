@@ -93,7 +93,7 @@ static void count_time(Command *command) {
   }
 }
 
-// Settles the code to run. NULL if that code could not be put in place.
+// Puts PoCL's code in place, and gives the pool of cl_kernels. NULL if it could not.
 static Spares *prepare(Launch *launch) {
   KernelCode *code = launch->kernel->code;
   Functions *functions = functions_for(launch);

@@ -97,6 +97,7 @@ static void unmap_unseen(Command *command) {
     return;
   }
   unmap->conclude = ignore_failure;
+  unmap->outlives_lane = true;
   command_schedule(unmap);
   object_release(root->unmapping);
   root->unmapping = unmap;

@@ -66,4 +66,6 @@ enum {
   // Of a map or a migration.
   FLAG_DISCARDS = 1 << 5,
   FLAG_TO_HOST = 1 << 6,
+  // Its signal is aborted already.
+  FLAG_ABORTED = 1 << 7,
 };

@@ -40,8 +40,8 @@ bool use_place(Call *call, Command *command, Place *place, const size_t extent[3
   } else {
     size_t box[3] = {multiply_saturating(extent[0], pixel_size), extent[1], extent[2]};
     layout_check(call, &place->layout, box, memory->size, memory_name(memory));
-    access.end = access.start + layout_end(place->layout, box);
-    access.start += place->layout.offset;
+    access.range.end = access.range.start + layout_end(place->layout, box);
+    access.range.start += place->layout.offset;
   }
   return use_memory(call, command, memory, access) && !call->failure;
 }

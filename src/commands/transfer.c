@@ -125,10 +125,21 @@ size_t transfer_unstage(Transfer *transfer, Bytes array) {
   return transfer->size;
 }
 
+static void remember_read(Call *call, Command *command) {
+  Transfer *transfer = (Transfer *)command;
+  transfer->reads = &call->state->to_be_filled;
+  ranges_add(transfer->reads, &transfer->among_reads, transfer->filling);
+}
+
+static void forget_read(Command *command) {
+  Transfer *transfer = (Transfer *)command;
+  ranges_remove(transfer->reads, &transfer->among_reads);
+}
+
 static size_t deliver_read(Call *call, Task *task) {
   Transfer *transfer = (Transfer *)task;
   size_t copied = 0;
-  list_remove(&transfer->among_reads);
+  forget_read(&transfer->command);
   if (!task->status && !transfer->command.is_cancelled) {
     Bytes array = transfer_array(call, transfer);
     if (!array.data) task_check(task, STATUS_ARRAY_GONE, NULL);
@@ -138,36 +149,16 @@ static size_t deliver_read(Call *call, Task *task) {
   return copied + report_deliver(call, task);
 }
 
-static Link *reads_like(Call *call, const Access *access) {
-  Link *list = &call->state->reads[storage_hash(access->storage) % READ_LISTS];
-  if (!list->next) list_init(list);
-  return list;
-}
-
-static bool is_still_to_be_filled(Call *call, const Access *access) {
-  Link *list = reads_like(call, access);
-  for (Link *link = list->next; link != list; link = link->next) {
-    const Transfer *read = CONTAINER_OF(link, Transfer, among_reads);
-    if (accesses_overlap(&read->filling, access) && !read->command.is_cancelled) return true;
-  }
-  return false;
-}
-
-static void remember_read(Call *call, Command *command) {
-  Transfer *transfer = (Transfer *)command;
-  list_append(reads_like(call, &transfer->filling), &transfer->among_reads);
-}
-
 static Access access_to_array(Call *call, const Transfer *transfer, ArrayOwner owner, Bytes array) {
   if (!owner.object) {
     call_node(call, napi_get_typedarray_info(call->env, call->arguments[1], NULL, NULL, NULL, NULL,
                                              &owner.offset));
     owner.storage = (uintptr_t)array.data - owner.offset;
   }
-  return (Access){.storage = owner.storage,
-                  .start = owner.offset + transfer->in_array.offset,
-                  .end = owner.offset + layout_end(transfer->in_array, transfer->box),
-                  .writes = !transfer->writes};
+  Range range = {.storage = owner.storage,
+                 .start = owner.offset + transfer->in_array.offset,
+                 .end = owner.offset + layout_end(transfer->in_array, transfer->box)};
+  return (Access){.range = range, .writes = !transfer->writes};
 }
 
 // Staging is copied at the call or at the delivery. That is too early or too late for an array that
@@ -179,7 +170,7 @@ static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, Bytes 
   if (owner.is_host_array && layout_is_packed(transfer->in_array, transfer->box)) {
     transfer->in_place = array.data + transfer->in_array.offset;
   } else if (owner.object || transfer->size > PIECE_BYTES ||
-             (transfer->writes && is_still_to_be_filled(call, &access))) {
+             (transfer->writes && ranges_overlap(&call->state->to_be_filled, access.range))) {
     command->on_js_thread = transfer_in_pieces;
     command->submit = submit_nothing;
   } else if (transfer->writes && !transfer_stage(transfer, array)) {
@@ -187,8 +178,9 @@ static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, Bytes 
   }
   if (!transfer->writes) command->task.deliver = deliver_read;
   if (!transfer->writes && !owner.object) {
-    transfer->filling = access;
+    transfer->filling = access.range;
     command->on_enqueue = remember_read;
+    command->on_reject = forget_read;
   }
   if (!transfer->writes || command->on_js_thread) {
     call_node(call, napi_create_reference(call->env, call->arguments[1], 1, &command->task.kept));

@@ -34,8 +34,9 @@ typedef struct {
   Staging staging;
 
   // Of a read into an ordinary array, until it has been delivered.
-  Access filling;
-  Link among_reads;
+  Range filling;
+  RangeNode among_reads;
+  Ranges *reads;
 
   Progress progress;
 } Transfer;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "../bind/handles.h"
-#include "../bind/parts.h"
+#include "../memory/parts.h"
 #include "../process/stdout.h"
 #include "../schedule/jobs.h"
 #include "binary_check.h"
@@ -270,7 +270,7 @@ static napi_value start_build(Call *call) {
   build->form = (Form)next_size(call, &words);
   build->step = (BuildStep)next_size(call, &words);
   build->job.key = next_size(call, &words);
-  program->links_late = next_size(call, &words);
+  program->can_compile_at_launch = next_size(call, &words);
   build->options = argument_text(call, 2);
   char *folder = argument_text(call, 3);
   if (folder && *folder) program->compile_folder = folder;

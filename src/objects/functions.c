@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "../bind/handles.h"
-#include "../bind/parts.h"
 #include "../cache/saver.h"
 #include "../cache/scratch.h"
+#include "../memory/parts.h"
 #include "methods.h"
 
 enum {

@@ -20,7 +20,7 @@ enum { ARGUMENT_IS_CONST = 16 };
 // A value of unchecked size is padded to this, so the kernel does not read past it.
 enum { PADDED_VALUE_BYTES = 1024 };
 
-// What the driver says of a parameter. It takes a value in a pointer's place for an address.
+// What the driver says of a parameter. It would treat a value given for a pointer as an address.
 typedef struct {
   unsigned kinds; // a bit for each ArgumentKind that it can take
   cl_mem_object_type image_type;

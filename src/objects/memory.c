@@ -99,7 +99,7 @@ Access memory_access(const Memory *memory, bool writes) {
   // An image's rows may lie further apart in its buffer than their length.
   bool is_over_buffer = memory->kind == MEMORY_IMAGE && root != memory;
   size_t size = is_over_buffer ? ((Memory *)memory->object.parent)->size : memory->size;
-  return (Access){.storage = root->storage, .start = start, .end = start + size, .writes = writes};
+  return (Access){{.storage = root->storage, .start = start, .end = start + size}, writes};
 }
 
 Memory *next_memory(Call *call, Words *words, const Context *context) {

@@ -27,7 +27,7 @@ struct Memory {
   size_t root_offset;
   // The host array that is its storage, if any.
   Object *host_array;
-  // Of a root: its `Access.storage`, and where in that it starts.
+  // Of a root: its `Range.storage`, and where in that it starts.
   uint64_t storage;
   size_t storage_offset;
   bool from_gl;

@@ -32,7 +32,7 @@ const char *obstacle_to_build(const Program *program, size_t input_bytes) {
 }
 
 static bool may_abort_in_link(const Program *program) {
-  return program->compile_folder && program->links_late &&
+  return program->compile_folder && program->can_compile_at_launch &&
          program->object.context_state->quirks & QUIRK_ABORTS_IF_LINK_FAILS;
 }
 

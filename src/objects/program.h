@@ -32,7 +32,7 @@ typedef struct {
   // Where the driver's compiler writes, if it may end the process when it cannot. Else NULL.
   char *compile_folder;
   // The driver has what it needs to compile at a launch.
-  bool links_late;
+  bool can_compile_at_launch;
   // A list, with an item for each device whose work-group functions the cache looks after.
   Functions *_Atomic functions;
 } Program;

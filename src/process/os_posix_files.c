@@ -115,6 +115,7 @@ static void make_with_parents(const char *path) {
 
 // Gives errno's value, or 0.
 static int try_to_open(const char *path, size_t file_count) {
+  enum { MOST_FILES_TRIED = 64 };
   char name[PATH_MAX];
   snprintf(name, sizeof name, "%s/trial-XXXXXX", path);
   int file = mkostemp(name, O_CLOEXEC);
@@ -122,7 +123,14 @@ static int try_to_open(const char *path, size_t file_count) {
   unlink(name);
   // A quota shows only in a write.
   int error = write(file, "", 1) < 0 ? errno : 0;
-  if (!error && file_count > 1) error = try_to_open(path, file_count - 1);
+  int copies[MOST_FILES_TRIED];
+  size_t count = 0;
+  while (!error && count + 1 < file_count && count < MOST_FILES_TRIED) {
+    copies[count] = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (copies[count] < 0) error = errno;
+    else count++;
+  }
+  while (count > 0) close(copies[--count]);
   close(file);
   return error;
 }

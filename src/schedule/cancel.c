@@ -1,52 +1,49 @@
 #include "cancel.h"
 
+#include <stdlib.h>
+
 #include "../bind/handles.h"
 #include "jobs.h"
 #include "lane.h"
 
-enum { BUCKETS = 1024 };
+typedef struct Written {
+  RangeNode node;
+  struct Written *next;
+} Written;
 
 typedef struct {
   Call *call;
   napi_value handles;
   size_t count;
-  // What the cancelled commands could have written, by its storage.
-  Access *written[BUCKETS];
+  // What the cancelled commands could have written, and the nodes of that.
+  Ranges written;
+  Written *nodes;
 } Cancelling;
 
-static bool contains(const Access *outer, const Access *inner) {
-  return outer->storage == inner->storage && outer->start <= inner->start &&
-         inner->end <= outer->end;
-}
-
-static void note_writes(Cancelling *cancelling, Command *command) {
+static void note_writes(Cancelling *cancelling, const Command *command) {
   for (size_t i = 0; i < command->use_count; i++) {
-    Access *access = &command->uses[i].access;
-    Access **bucket = &cancelling->written[storage_hash(access->storage) % BUCKETS];
-    if (!access->writes || (*bucket && contains(*bucket, access))) continue;
-    access->next_written = *bucket;
-    *bucket = access;
+    const Access *access = &command->uses[i].access;
+    Written *written = access->writes ? call_allocate(cancelling->call, 1, sizeof *written) : NULL;
+    if (!written) continue;
+    written->next = cancelling->nodes;
+    cancelling->nodes = written;
+    ranges_add(&cancelling->written, &written->node, access->range);
   }
 }
 
 static bool uses_written_memory(const Cancelling *cancelling, const Command *command) {
   for (size_t i = 0; i < command->use_count; i++) {
-    const Access *access = &command->uses[i].access;
-    const Access *written = cancelling->written[storage_hash(access->storage) % BUCKETS];
-    for (; written; written = written->next_written) {
-      if (accesses_overlap(written, access)) return true;
-    }
+    if (ranges_overlap(&cancelling->written, command->uses[i].access.range)) return true;
   }
   return false;
 }
 
-// With the lock held. Others rely on this command for their order, so it keeps the waits that its
-// queue gave it.
-static void drop_listed_waits(Command *command) {
+// With the lock held.
+static void drop_needless_waits(Command *command) {
   command->unmet_count = 0;
   for (size_t i = 0; i < command->wait_count; i++) {
     Wait *wait = &command->waits[i];
-    wait->is_unmet &= !wait->is_listed;
+    wait->is_unmet &= wait_outlasts_cancelling(wait);
     command->unmet_count += wait->is_unmet;
   }
   command_offer(command);
@@ -59,7 +56,7 @@ static void withdraw(Command *command) {
   os_lock(&state->lock);
   if (command->phase == PHASE_WAITING) {
     if (command->always_runs || command->follows_all || command->is_barrier) {
-      drop_listed_waits(command);
+      drop_needless_waits(command);
     } else {
       command->phase = PHASE_SUBMITTED;
       list_remove(&command->in_lane);
@@ -110,22 +107,31 @@ static Command *find_command(Call *call, uint64_t handle) {
   return command && command->lane && !command->is_cancelled ? command : NULL;
 }
 
-// ([tasks, oldest first...]): the handles of the commands whose promises must reject now. Those are
-// the given ones, and all that wait for one or use memory that one could have written. Each is
-// still reported when it has really ended.
+// ([count, the aborted tasks, then commands that wait for a cancelled one; each oldest first]): the
+// handles of the commands whose promises must reject now. Those are the given ones, and all that
+// wait for one or use memory that one could have written. Each is still reported when it has really
+// ended.
 static napi_value cancel(Call *call) {
   Words given = argument_words(call, 0);
-  for (Words words = given; has_more(call, &words);) {
+  size_t aborted_count = next_size(call, &given);
+  size_t index = 0;
+  for (Words words = given; has_more(call, &words); index++) {
     uint64_t handle = next_size(call, &words);
     Job *job = handle_find(call, handle, &job_type);
     Command *command = find_command(call, handle);
     if (job) job_cancel(job);
-    if (command) command->must_be_cancelled = true;
+    if (!command) continue;
+    command->must_be_cancelled = true;
+    command->is_aborted = index < aborted_count;
   }
   Cancelling cancelling = {.call = call, .handles = make_list(call)};
   while (has_more(call, &given)) {
     Command *command = find_command(call, next_size(call, &given));
     if (command) cancel_from(&cancelling, command);
+  }
+  for (Written *next; cancelling.nodes; cancelling.nodes = next) {
+    next = cancelling.nodes->next;
+    free(cancelling.nodes);
   }
   return cancelling.handles;
 }

@@ -25,6 +25,7 @@ static void close_command(napi_env env, Object *object) {
   if (!command->task.is_collected) {
     os_lock(&state_of(command)->lock);
     phase = command->phase;
+    command->is_closed = true;
     os_unlock(&state_of(command)->lock);
   }
   if (phase == PHASE_ENDED) {
@@ -50,7 +51,6 @@ static void release_uses(Command *command) {
 void command_dispose(Task *task) {
   Command *command = (Command *)task;
   release_uses(command);
-  release_waiters(command->waiters);
   object_release(command->whole);
   if (command->uses != command->inline_uses) free(command->uses);
   for (size_t i = 0; i < command->wait_count; i++) object_release(command->waits[i].on);
@@ -197,7 +197,7 @@ bool command_has_ended(Command *command) {
 }
 
 // With the lock held.
-static void free_waiters(Command *command) {
+static void unblock_waiters(Command *command) {
   for (Wait *wait = command->waiters; wait; wait = wait->next) {
     if (!wait->is_unmet) continue;
     wait->is_unmet = false;
@@ -205,6 +205,21 @@ static void free_waiters(Command *command) {
     pass_failure(command, wait->waiter);
     command_offer(wait->waiter);
   }
+}
+
+// With the lock held. Waiters that stayed could form a cycle, or a chain too long to free.
+static void move_waiters(Command *command, Wait **list) {
+  for (Wait *wait; (wait = command->waiters);) {
+    command->waiters = wait->next;
+    wait->next = *list;
+    *list = wait;
+  }
+}
+
+static void trade_lane_for_context(Command *command) {
+  Object *lane = command->task.object.parent;
+  command->task.object.parent = object_retain(lane->parent);
+  object_release(lane);
 }
 
 void commands_end(TaskList commands) {
@@ -223,16 +238,22 @@ void commands_end(TaskList commands) {
   os_lock(&state->lock);
   TaskList for_js = {0};
   TaskList of_no_interest = {0};
+  Wait *needless = NULL;
   for (Task *task; (task = tasks_shift(&commands));) {
     Command *command = (Command *)task;
     command->phase = PHASE_ENDED;
     command->has_failed = task->status != CL_SUCCESS;
-    free_waiters(command);
+    unblock_waiters(command);
+    if (!task->handle || command->is_closed) move_waiters(command, &needless);
     tasks_push(task->handle || task->deliver != report_deliver ? &for_js : &of_no_interest, task);
   }
   // Posting under the lock makes JS hear of a failure before it hears of those that it caused.
   TaskList unheard = inbox_try_post(inbox, for_js);
   os_unlock(&state->lock);
+  release_waiters(needless);
+  for (Task *task = of_no_interest.first; task; task = task->next) {
+    if (((Command *)task)->outlives_lane) trade_lane_for_context((Command *)task);
+  }
   tasks_release(unheard);
   tasks_release(of_no_interest);
   object_release(inbox);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "../bind/inbox.h"
+#include "../bind/ranges.h"
 
 typedef struct Command Command;
 typedef struct Lane Lane;
@@ -21,27 +22,13 @@ typedef struct Wait {
 } Wait;
 
 // The bytes that a command may read or write, by which cancelling finds who is affected.
-typedef struct Access {
-  // Equal for all that shares an allocation. 0 if no memory is meant.
-  uint64_t storage;
-  size_t start;
-  size_t end;
+typedef struct {
+  Range range;
   bool writes;
-  // For cancel.c.
-  struct Access *next_written;
 } Access;
 
-// A new value for `storage`.
+// A new value for a Range's `storage`. Those of JS's own arrays are addresses.
 uint64_t storage_create(void);
-// Spreads storages over the buckets of a table. Those of JS's own arrays are addresses.
-static inline size_t storage_hash(uint64_t storage) {
-  return (size_t)(storage * 0x9e3779b97f4a7c15 >> 32);
-}
-
-static inline bool accesses_overlap(const Access *a, const Access *b) {
-  size_t start = a->start > b->start ? a->start : b->start;
-  return a->storage == b->storage && start < a->end && start < b->end;
-}
 
 typedef struct {
   // Stays alive until the command has ended. May be NULL.
@@ -74,8 +61,9 @@ struct Command {
 
   // Keeps its place in an in-order queue, and fails with those before it.
   bool is_ordered;
-  // On an out-of-order queue: it waits for all before it, or all after it wait for it.
+  // On an out-of-order queue: it waits for all before it.
   bool follows_all;
+  // All after it wait for it.
   bool is_barrier;
   // Goes to the driver even if it is cancelled or behind a failure.
   bool always_runs;
@@ -83,8 +71,10 @@ struct Command {
   bool stays_on_device;
   // It has an AbortSignal.
   bool is_cancellable;
-  // Nobody can catch its promise, so that cannot stand for an earlier one.
+  // The caller never gets its promise, so it cannot report an earlier failure.
   bool is_unobserved;
+  // An internal one that memory still refers to after its end, when it lets go of its lane.
+  bool outlives_lane;
   // Equal, and not 0, for launches of one kernel over as many work-items.
   uint64_t workload;
 
@@ -108,15 +98,20 @@ struct Command {
   const char *wait_routine;
   // Unlike the task's status, this does not change after the end.
   bool has_failed;
+  // Its handle closed before it ended.
+  bool is_closed;
 
   // Written only by the JS thread.
   // The lane's `failures_reported` at the enqueue.
   uint64_t generation;
   atomic_bool is_cancelled;
   bool must_be_cancelled;
+  // By its own signal.
+  bool is_aborted;
   // In the lists of unreported commands.
   Link in_context;
   Link in_queue;
+  Link among_barriers;
   // Equal for commands that fail for one reason.
   uint64_t cause;
 
@@ -157,6 +152,14 @@ static inline bool command_check(Command *command, cl_int status, const char *ro
   return task_check(&command->task, status, routine);
 }
 
+// Later commands rely on a barrier or a marker for their order. So one that is cancelled keeps the
+// waits that its queue gave it, and a barrier keeps its `waitFor` unless its own signal aborted it.
+static inline bool wait_outlasts_cancelling(const Wait *wait) {
+  const Command *waiter = wait->waiter;
+  if (wait->is_listed) return waiter->is_barrier && !waiter->is_aborted;
+  return waiter->is_barrier || waiter->follows_all || waiter->always_runs;
+}
+
 // A `submit` for a command that only waits.
 void submit_nothing(Command *command, cl_command_queue queue, cl_event *event);
 // A command that sets its own `dispose` calls this from it.
@@ -164,8 +167,8 @@ void command_dispose(Task *task);
 
 // With the lock held: lets the lane look at a command whose waits have changed.
 void command_offer(Command *command);
-// Ends commands with the status that they have, frees those that wait for them, and posts them to
-// the inbox. Takes over one reference to each. All must be of one context.
+// Ends commands with the status that they have, unblocks those that wait for them, and posts them
+// to the inbox. Takes over one reference to each. All must be of one context.
 void commands_end(TaskList commands);
 
 // A command with no lane, which JS ends.

@@ -11,8 +11,9 @@ typedef struct {
   Lane *lane;
   TaskList commands;
   size_t count;
-  // Ordered commands of the first generation are not submitted, and those of the second fail.
+  // Ordered commands of this generation are not submitted.
   uint64_t skipped_generation;
+  // Those of this one fail, even if the driver has run them.
   uint64_t failed_generation;
   uint64_t last_activity;
   uint64_t last_end;

@@ -1,4 +1,4 @@
-// A job is a long driver call, such as a build, on a thread of its own.
+// A job is work on a thread of the addon's own: usually a long driver call, such as a build.
 #pragma once
 
 #include "../bind/inbox.h"

@@ -32,7 +32,7 @@ static Command *first_in(Link *list) {
   return list_is_empty(list) ? NULL : CONTAINER_OF(list->next, Command, in_lane);
 }
 
-// With the lock held, as for all down to `next_step`.
+// The functions from here to `note_work` need the context's lock.
 static Command *next_due(const LaneThread *thread) {
   Command *command = first_in(&thread->lane->ready);
   if (command) return command;
@@ -184,6 +184,7 @@ bool lane_start(Call *call, Lane *lane) {
   if (!lane->waker) lane->waker = waker_create();
   lane->failures_reported = 1;
   list_init(&lane->unreported);
+  list_init(&lane->barriers);
   list_init(&lane->in_order);
   list_init(&lane->ready);
   atomic_store(&lane->running, lane->waker && os_thread_start(run, lane, lane->stack_bytes));
@@ -203,7 +204,10 @@ void lane_destroy(Lane *lane) {
   os_unlock(&lane->object.context_state->lock);
   if (lane->waker) {
     waker_nudge(lane->waker);
+    // The thread may have a last driver call to make.
+    driver_leave(lane->object.context_state);
     while (atomic_load(&lane->running)) os_sleep(50);
+    driver_enter(lane->object.context_state);
     waker_recycle(lane->waker);
   }
   object_release(lane->inbox);

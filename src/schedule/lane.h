@@ -1,5 +1,5 @@
-// A lane is a driver's command queue, and the thread that makes every call on it. Enqueues block on
-// some drivers and run the whole command on others, so the JS thread makes none.
+// A lane is a driver's command queue, and the thread that makes every enqueue on it. Enqueues block
+// on some drivers and run the whole command on others, so the JS thread makes none.
 #pragma once
 
 #include "../process/waker.h"
@@ -22,8 +22,11 @@ struct Lane {
   // Only for the JS thread.
   // A failure on an in-order queue takes with it all that was enqueued while this had one value.
   uint64_t failures_reported;
+  // The `cause` of the last of those.
+  uint64_t last_cause;
   Link unreported;
-  Command *barrier;
+  // One that has failed or was cancelled may end before an earlier one, which then holds again.
+  Link barriers;
 
   // Guarded by the context's lock.
   Link in_order; // ordered commands, ready or not
@@ -44,5 +47,5 @@ struct Lane {
 bool lane_start(Call *call, Lane *lane);
 // With the context's lock held.
 void lane_wake(Lane *lane);
-// Ends the thread, which has no commands left, and releases the queue.
+// Between `driver_enter` and `driver_leave`: ends the idle thread, and releases the queue.
 void lane_destroy(Lane *lane);

@@ -9,21 +9,11 @@ void report_remember(Command *command) {
   command->generation = lane->failures_reported;
   list_append(&command->task.object.context_state->unreported, &command->in_context);
   list_append(&lane->unreported, &command->in_queue);
-  if (command->is_barrier) lane->barrier = command;
-}
-
-// A barrier that has failed or was cancelled may end before an earlier one, which then holds again.
-static Command *barrier_before(const Command *command) {
-  Link *list = &command->lane->unreported;
-  for (Link *link = command->in_queue.previous; link != list; link = link->previous) {
-    if (in_queue_at(link)->is_barrier) return in_queue_at(link);
-  }
-  return NULL;
+  if (command->is_barrier) list_append(&lane->barriers, &command->among_barriers);
 }
 
 void report_forget(Command *command) {
-  Lane *lane = command->lane;
-  if (lane && lane->barrier == command) lane->barrier = barrier_before(command);
+  list_remove(&command->among_barriers);
   list_remove(&command->in_context);
   list_remove(&command->in_queue);
 }
@@ -31,7 +21,9 @@ void report_forget(Command *command) {
 void report_add_queue_waits(Call *call, Command *command) {
   Lane *lane = command->lane;
   if (!command->follows_all) {
-    if (lane->barrier) command_wait_for(call, command, lane->barrier, false);
+    if (list_is_empty(&lane->barriers)) return;
+    Command *barrier = CONTAINER_OF(lane->barriers.previous, Command, among_barriers);
+    command_wait_for(call, command, barrier, false);
     return;
   }
   for (Link *link = lane->unreported.previous; link != &lane->unreported; link = link->previous) {
@@ -62,35 +54,35 @@ static bool is_observed(const Command *command) {
   return !command->is_cancelled && !command->is_unobserved;
 }
 
-static void blame_for(Blame *blame, Command *dependent) {
-  dependent->cause = blame->cause;
-  list_set(blame->call, blame->dependents, blame->count++,
-           make_number(blame->call, (double)dependent->task.handle));
+// Whether a promise that the caller has will reject because its queue orders it after this command.
+static bool has_observed_follower(const Command *command) {
+  Link *list = &command->lane->unreported;
+  bool holds_all = command->is_ordered || command->is_barrier;
+  for (Link *link = command->in_queue.next; link != list; link = link->next) {
+    const Command *next = in_queue_at(link);
+    if (next->generation != command->generation) return false;
+    if (!holds_all && !next->follows_all) continue;
+    if (is_observed(next)) return true;
+    holds_all |= next->is_barrier;
+  }
+  return false;
 }
 
 static void blame_for_waiters(Blame *blame, const Command *failed) {
   for (Wait *wait = failed->waiters; wait; wait = wait->next) {
     Command *waiter = wait->waiter;
-    if (!waiter->task.handle) continue;
+    if (!waiter->task.handle || (waiter->is_cancelled && !wait_outlasts_cancelling(wait))) continue;
     bool is_unreported = waiter->in_context.next != NULL;
-    if (is_unreported && !waiter->cause) blame_for(blame, waiter);
+    if (is_unreported && !waiter->cause) {
+      waiter->cause = blame->cause;
+      list_set(blame->call, blame->dependents, blame->count++,
+               make_number(blame->call, (double)waiter->task.handle));
+    }
+    if (blame->is_passed_on) continue;
     // One that has rejected already may have done so for another reason.
     bool rejects_with_it = is_unreported || waiter->cause == blame->cause;
-    blame->is_passed_on |= rejects_with_it && is_observed(waiter);
-  }
-}
-
-// Only the next one is named, which names the one after it when it is reported.
-static void blame_for_rest_of_queue(Blame *blame, const Command *failed) {
-  Link *list = &failed->lane->unreported;
-  for (Link *link = failed->in_queue.next; link != list; link = link->next) {
-    Command *next = in_queue_at(link);
-    if (next->generation != failed->generation) return;
-    if (next->is_cancelled) continue;
-    blame_for(blame, next);
-    if (!is_observed(next)) continue;
-    blame->is_passed_on = true;
-    return;
+    blame->is_passed_on = waiter->is_cancelled ? is_unreported && has_observed_follower(waiter)
+                                               : rejects_with_it && !waiter->is_unobserved;
   }
 }
 
@@ -103,17 +95,20 @@ static uint64_t own_cause(const Command *command) {
 
 static void add_failure(Call *call, Command *command, napi_value result) {
   Lane *lane = command->lane;
+  bool follows_failure = command->is_ordered && command->generation < lane->failures_reported;
+  if (follows_failure) command->cause = lane->last_cause;
   if (!command->cause) command->cause = own_cause(command);
   Blame blame = {.call = call, .dependents = make_list(call), .cause = command->cause};
-  blame_for_waiters(&blame, command);
   if (command->is_ordered) {
     // Now that JS hears of it, new commands start afresh.
-    bool is_first = command->generation == lane->failures_reported;
-    lane->failures_reported += is_first;
-    if (is_first || !command->is_cancelled) blame_for_rest_of_queue(&blame, command);
+    lane->failures_reported += !follows_failure;
+    lane->last_cause = command->cause;
+    blame.is_passed_on = !command->is_cancelled && has_observed_follower(command);
   }
+  blame_for_waiters(&blame, command);
   bool is_lost = atomic_load(&command->task.object.context_state->is_lost);
   record_set(call, result, "dependents", blame.dependents);
+  record_set(call, result, "followsFailure", make_flag(call, follows_failure));
   record_set(call, result, "isPassedOn", make_flag(call, blame.is_passed_on));
   record_set(call, result, "isLost", make_flag(call, is_lost));
 }

@@ -13,7 +13,8 @@ void report_add_queue_waits(Call *call, Command *command);
 // A command that sets its own `deliver` or `result` calls these from it.
 size_t report_deliver(Call *call, Task *task);
 // { profile }, where a profiling queue has timed the command. After a failure also:
-// - dependents: the handles of commands that fail because of it
+// - dependents: the handles of commands that wait for it, and so fail too
+// - followsFailure: it has the same cause as the last command that failed on its in-order queue
 // - isPassedOn: a later promise rejects for the same cause, so this one need not be handled
 // - isLost: the context can do no more work
 napi_value report_result(Call *call, Task *task);

@@ -36,6 +36,8 @@ export const ACTIONS = {
   }),
 };
 
+const NEVER_ENQUEUED = { outcome: 'aborted', isBarrier: false, followsAll: false };
+
 function cancel(commands, isDirect, outcome) {
   const now = new Set();
   const written = new Set();
@@ -59,9 +61,12 @@ function run(commands, isHeld) {
         : before.filter((one) => one.isBarrier).slice(-1);
     const queueFailed = needed.some((one) => one.passesFailure);
     if (command.outcome) {
-      // A cancelled barrier or marker still orders an out-of-order queue.
+      // A cancelled barrier or marker still orders its queue.
+      const keepsWaits = command.isBarrier && command.outcome === 'cancelled';
+      const orders = command.isBarrier || (command.followsAll && !command.isInOrder);
       command.passesFailure =
-        !command.isInOrder && (command.isBarrier || command.followsAll) && queueFailed;
+        (orders && queueFailed) ||
+        (keepsWaits && command.liveWaits.some((one) => one.passesFailure));
       if (!isHeld && command.target) command.target.value = NaN;
       continue;
     }
@@ -126,7 +131,8 @@ export async function compareWithModel(shared, steps, isHeld) {
       ...{ followsAll: !described && waits.length === 0, isBarrier: step.action === 'barrier' },
     };
     commands.push(command);
-    if (controller?.signal.aborted) command.outcome = 'aborted';
+    command.liveWaits = waits.filter(({ outcome }) => !outcome);
+    if (controller?.signal.aborted) Object.assign(command, NEVER_ENQUEUED);
     else if (waits.some(({ outcome }) => outcome)) command.outcome = 'cancelled';
     await null;
   }

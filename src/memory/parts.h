@@ -1,7 +1,7 @@
 // A list of texts or byte strings from JS, copied so that any thread can read them.
 #pragma once
 
-#include "call.h"
+#include "../bind/call.h"
 
 typedef struct {
   char **items;

@@ -50,7 +50,7 @@ function* jsonOf(text, ...rest) {
  * None for a program with includes, since that release only guessed which files were read.
  * @param {SourceBuild} build @param {Sources} sources
  */
-export async function firstKeysOf({ devices, request, source }, { files }) {
+export async function legacyKeysOf({ devices, request, source }, { files }) {
   const includes = files.some((file) => file.scan.directives.length > 0);
   if (includes || !builtin('node:buffer').isUtf8(source.bytes)) return undefined;
   const defines = request.defines.map(({ line }) => line).join('');

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "../memory/copy.h"
+#include "copy.h"
 
 // Zeroes after each part end its text, and cover a driver that reads a header without checking.
 enum { PADDING_BYTES = 256 };
