@@ -153,20 +153,23 @@ describe('workers and exit', () => {
     async function chain({ setUp, parentPort, sleep }) {
       const { context, queue, spin } = await setUp();
       const gate = context.createUserEvent();
-      const args = [context.createBuffer(4), 3e8];
+      const args = [context.createBuffer(4), 1.6e9];
       let last = context.createQueue().run(spin, { global: 1, args, waitFor: gate });
       for (let i = 0; i < 200_000; i++) last = queue.marker({ waitFor: last });
       gate.complete();
       await sleep(20);
       parentPort.postMessage('working');
-      await last;
+      // The end of this user event wakes the queue, which then drops the chain.
+      await queue.marker({ waitFor: context.createUserEvent() });
     }
     await inChild(
       async ({ startWorker, once, sleep }, source) => {
         const worker = startWorker(source);
         await once(worker, 'message');
         await worker.terminate();
-        await sleep(1200);
+        // Until the kernel has ended, and its chain has been freed.
+        for (let before; process.cpuUsage(before).user > 20_000; await sleep(100))
+          before = process.cpuUsage();
       },
       { input: String(chain), env: faulty(), abrupt: true },
     );
@@ -391,7 +394,7 @@ describe('memory', function () {
       async function useQueues() {
         for (let i = 0; i < 100; i++) {
           const queue = context.createQueue();
-          buffers.push(context.createBuffer(2 ** 18));
+          buffers.push(context.createBuffer(2 ** 20));
           const launch = queue.run(add, { global: 1, args: [buffers.at(-1), 1] });
           queue.release();
           await launch;
