@@ -95,6 +95,19 @@ describe('hard kernels and hosts', () => {
     }
   });
 
+  it("refuses sizes and offsets that NVIDIA's kernels would see as negative", async () => {
+    await inChild(
+      async ({ setUp, throws }) => {
+        const { context, queue, add } = await setUp({ fromSource: true });
+        const args = [context.createBuffer(4), 1];
+        for (const sizes of [{ global: [1, 2 ** 31] }, { global: 1, offset: 2 ** 31 }]) {
+          throws(() => queue.run(add, { args, ...sizes }), RangeError, /below 2\^31/);
+        }
+      },
+      { env: faulty({ platform: 'NVIDIA CUDA' }) },
+    );
+  });
+
   for (const [spoil, cause, prefix] of [
     [
       'bytes',

@@ -143,6 +143,15 @@ static void check_global(Call *call, const Launch *launch, const Device *device)
   for (int axis = 0; axis < 3; axis++) {
     items = multiply_saturating(items, launch->global[axis]);
     if (launch->global[axis] + launch->offset[axis] > device->max_global_size) items = SIZE_MAX;
+    size_t largest =
+        launch->global[axis] > launch->offset[axis] ? launch->global[axis] : launch->offset[axis];
+    if (largest > INT32_MAX && device->quirks & QUIRK_31_BIT_RANGE) {
+      call_fail(
+          call, FAILURE_RANGE,
+          "Expected each global size and offset to be below 2^31, which is all that this "
+          "driver can count, but received %zu. Use a second dimension, or a loop in the kernel",
+          largest);
+    }
   }
   if (items > device->max_global_size) {
     call_fail(call, FAILURE_RANGE,

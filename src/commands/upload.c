@@ -1,4 +1,4 @@
-// Gives new memory the large array that it was created from. See memory_initial_data.
+// Gives new memory the array that it was created from. See memory_initial_data.
 #include "enqueue.h"
 
 typedef struct {
@@ -22,10 +22,7 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
 
 // After a failure the copy stays, for the next use to try again.
 static void free_copy(Command *command) {
-  Memory *memory = ((Upload *)command)->memory;
-  if (command->task.status != CL_SUCCESS) return;
-  os_pages_free(memory->host_copy, memory->size);
-  memory->host_copy = NULL;
+  if (command->task.status == CL_SUCCESS) memory_free_host_copy(((Upload *)command)->memory);
 }
 
 Command *create_upload(Call *call, Queue *queue, Memory *memory) {

@@ -1,6 +1,7 @@
 #include "memory.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "../bind/handles.h"
 #include "../bind/query.h"
@@ -10,11 +11,19 @@ enum { LARGE_ARRAY_BYTES = 8 << 20 };
 static const cl_mem_flags HOST_ACCESS_FLAGS =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 
+static bool is_large(const Memory *memory) { return memory->size > LARGE_ARRAY_BYTES; }
+
+void memory_free_host_copy(Memory *memory) {
+  if (!is_large(memory)) free(memory->host_copy);
+  else if (memory->host_copy) os_pages_free(memory->host_copy, memory->size);
+  memory->host_copy = NULL;
+}
+
 static void destroy(Object *object) {
   Memory *memory = (Memory *)object;
   if (memory->handle) (void)cl.clReleaseMemObject(memory->handle);
   if (memory->svm) cl.clSVMFree(memory->context->handle, memory->svm);
-  if (memory->host_copy) os_pages_free(memory->host_copy, memory->size);
+  memory_free_host_copy(memory);
   object_release(memory->preparation);
   object_release(memory->unmapping);
   object_release(memory->host_array);
@@ -61,13 +70,13 @@ static bool can_use_host_copy(const Memory *memory) {
   for (size_t i = 0; i < devices->count; i++) {
     if (!devices->items[i]->is_host) return false;
   }
-  return memory->kind == MEMORY_BUFFER && !(memory->flags & CL_MEM_ALLOC_HOST_PTR);
+  return is_large(memory) && memory->kind == MEMORY_BUFFER &&
+         !(memory->flags & CL_MEM_ALLOC_HOST_PTR);
 }
 
-// A driver's own copy of a large array would hold the JS thread several times as long as ours.
-static InitialData from_large_array(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                                    const size_t box[3]) {
-  memory->host_copy = os_pages_allocate(memory->size);
+static InitialData from_own_copy(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                                 const size_t box[3]) {
+  memory->host_copy = is_large(memory) ? os_pages_allocate(memory->size) : malloc(memory->size);
   if (!memory->host_copy) {
     call_driver(call, CL_OUT_OF_HOST_MEMORY, "copying the array");
     return (InitialData){0};
@@ -84,7 +93,10 @@ static InitialData from_large_array(Call *call, Memory *memory, const uint8_t *a
 InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                 const size_t box[3]) {
   if (call->failure) return (InitialData){0};
-  if (memory->size > LARGE_ARRAY_BYTES) return from_large_array(call, memory, array, layout, box);
+  // A driver's own copy of a large array would hold the JS thread several times as long as ours.
+  if (is_large(memory) || memory->context->state.quirks & QUIRK_BLOCKING_INITIAL_DATA) {
+    return from_own_copy(call, memory, array, layout, box);
+  }
   InitialData initial = {.flags = memory->flags | CL_MEM_COPY_HOST_PTR, .host = (void *)array};
   if (layout_is_packed(layout, box)) return initial;
   // Drivers read whole pitches, also past the last row, so they get packed pixels.

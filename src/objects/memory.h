@@ -37,7 +37,7 @@ struct Memory {
   bool needs_preparing;
   Command *preparation;
   Command *unmapping;
-  // Of the large array that it was created from: its storage, or else kept until it is uploaded.
+  // Of the array that it was created from: its storage, or else kept until it is uploaded.
   uint8_t *host_copy;
 
   cl_mem_object_type image_type;
@@ -62,6 +62,7 @@ typedef struct {
 // For memory whose size and flags are set, and which starts as a box of a JS array.
 InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                 const size_t box[3]);
+void memory_free_host_copy(Memory *memory);
 // To all of its bytes.
 Access memory_access(const Memory *memory, bool writes);
 Memory *next_memory(Call *call, Words *words, const Context *context);

@@ -19,7 +19,8 @@ unsigned quirks_of(const char *name, const char *version, bool is_cpu) {
   if (!name) return 0;
   if (strcmp(name, "Portable Computing Language") == 0) return quirks_of_pocl(version, is_cpu);
   if (strcmp(name, "NVIDIA CUDA") == 0) {
-    return QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS | QUIRK_EVENTS_END_IN_ORDER;
+    return QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS | QUIRK_EVENTS_END_IN_ORDER |
+           QUIRK_BLOCKING_INITIAL_DATA | QUIRK_31_BIT_RANGE;
   }
   if (strcmp(name, "Oclgrind") == 0) {
     return QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES | QUIRK_LATE_LINK_ERRORS;

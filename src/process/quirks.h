@@ -32,6 +32,10 @@ typedef enum {
   QUIRK_PRIVATE_MEMORY_ON_STACK = 1 << 10,
   // On a CPU, PoCL links a kernel as it launches or exports it, and before 7.0 aborts if it cannot.
   QUIRK_ABORTS_IF_LINK_FAILS = 1 << 11,
+  // On NVIDIA the first use of CL_MEM_COPY_HOST_PTR memory waits for the kernels of every queue.
+  QUIRK_BLOCKING_INITIAL_DATA = 1 << 12,
+  // NVIDIA keeps a launch's sizes, offsets and group ids in signed 32 bits, and refuses none.
+  QUIRK_31_BIT_RANGE = 1 << 13,
 } Quirk;
 
 // The texts are the platform's, and may be NULL.

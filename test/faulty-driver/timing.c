@@ -99,6 +99,13 @@ static cl_int wait_and_show_read(cl_uint count, const cl_event *events) {
   return status;
 }
 
+// NVIDIA waits at the first use, which comes to the same for a buffer that is used at once.
+static cl_mem create_after_kernel(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                                  cl_int *status) {
+  while (flags & CL_MEM_COPY_HOST_PTR && holds(NULL)) usleep(1000);
+  return inner.clCreateBuffer(context, flags, size, host, status);
+}
+
 void add_timing(cl_icd_dispatch *table) {
   inner = *table;
   if (!fault("events-in-order") && !fault("note-releases") && !fault("losing-offset") &&
@@ -109,6 +116,7 @@ void add_timing(cl_icd_dispatch *table) {
   table->clGetEventInfo = event_info;
   table->clReleaseEvent = release_event;
   table->clFinish = finish;
+  if (fault("events-in-order")) table->clCreateBuffer = create_after_kernel;
   if (fault("note-releases")) table->clReleaseMemObject = note_release;
   if (fault("late-results")) {
     table->clEnqueueReadBuffer = read_late;

@@ -59,7 +59,7 @@ export const driversIn = (folder) => ({
  * - `refused-offset`, `failing-offset`: a launch with this offset is refused, or fails later
  * - `failing-fills`, `failing-writes`: so many of them fail
  * - `losing-offset`: after a launch with this offset, every command fails
- * - `events-in-order`: no event ends while the kernel `hold` runs
+ * - `events-in-order`: no event ends while the kernel `hold` runs, and no buffer gets initial data
  * - `late-results`: a read's bytes appear only when its event is waited for
  * - `note-releases`, `lose-callbacks`
  * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
