@@ -175,6 +175,17 @@ describe('queues and events', () => {
     assert.deepEqual([value, ...lines()], [3, 'binary', 'add', 'wait', 'add', 'wait']);
   });
 
+  it('serves more reads at once than a GPU has pinned staging for', async function () {
+    skipUnless(this, t.context.device.type === 'gpu');
+    const buffer = t.context.createBuffer(new Uint8Array(16 * MiB).fill(3));
+    for (let round = 0; round < 3; round++) {
+      const queues = Array.from({ length: 32 }, () => t.context.createQueue());
+      const copies = await Promise.all(queues.map((queue) => queue.read(buffer)));
+      assert.ok(copies.every((copy) => copy[0] === 3 && copy.at(-1) === 3));
+      for (const queue of queues) queue.release();
+    }
+  });
+
   describe('beside a long kernel', () => {
     it("ends a request on another queue, where events end in the context's order", async () => {
       const value = await inChild(
@@ -189,7 +200,11 @@ describe('queues and events', () => {
           return sum;
         },
         {
-          env: faultyWithThreads({ platform: 'NVIDIA CUDA', 'events-in-order': true }),
+          env: faultyWithThreads({
+            platform: 'NVIDIA CUDA',
+            'events-in-order': true,
+            'no-callbacks': true,
+          }),
           timeout: 30_000,
         },
       );

@@ -26,7 +26,7 @@ void packet_sizes(Call *call, const Packet *packet, size_t field, size_t sizes[3
 static Command *schedule_preparation(Call *call, Queue *queue, Memory *root) {
   Command *command = (root->host_copy ? create_upload : create_clearing)(call, queue, root);
   if (!command) return NULL;
-  command->outlives_lane = true;
+  command->is_preparation = command->stays_on_device = command->outlives_lane = true;
   command_schedule(command);
   return command;
 }

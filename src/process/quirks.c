@@ -20,7 +20,7 @@ unsigned quirks_of(const char *name, const char *version, bool is_cpu) {
   if (strcmp(name, "Portable Computing Language") == 0) return quirks_of_pocl(version, is_cpu);
   if (strcmp(name, "NVIDIA CUDA") == 0) {
     return QUIRK_BLOCKING_RELEASE | QUIRK_COSTLY_EVENTS | QUIRK_EVENTS_END_IN_ORDER |
-           QUIRK_BLOCKING_INITIAL_DATA | QUIRK_31_BIT_RANGE;
+           QUIRK_BLOCKING_INITIAL_DATA | QUIRK_31_BIT_RANGE | QUIRK_CALLBACKS_DEADLOCK;
   }
   if (strcmp(name, "Oclgrind") == 0) {
     return QUIRK_SINGLE_THREADED | QUIRK_NO_ARGUMENT_PROBES | QUIRK_LATE_LINK_ERRORS;

@@ -36,6 +36,8 @@ typedef enum {
   QUIRK_BLOCKING_INITIAL_DATA = 1 << 12,
   // NVIDIA keeps a launch's sizes, offsets and group ids in signed 32 bits, and refuses none.
   QUIRK_31_BIT_RANGE = 1 << 13,
+  // With event callbacks, NVIDIA can deadlock while many queues read into unpinned memory.
+  QUIRK_CALLBACKS_DEADLOCK = 1 << 14,
 } Quirk;
 
 // The texts are the platform's, and may be NULL.

@@ -132,15 +132,15 @@ static void pass_failure(const Command *ended, Command *waiter) {
 }
 
 static bool follows_anyway(const Command *command, const Command *other) {
-  return command->is_ordered && other->is_ordered && command->lane == other->lane &&
-         command->generation == other->generation;
+  return command->is_ordered && command->lane == other->lane &&
+         (other->is_preparation || (other->is_ordered && command->generation == other->generation));
 }
 
 // With the lock held.
 static void link_wait(Wait *wait) {
   Command *other = wait->on;
   bool has_ended = other->phase == PHASE_ENDED;
-  if (has_ended) pass_failure(other, wait->waiter);
+  pass_failure(other, wait->waiter);
   // Until JS has heard of a command, it may yet be cancelled or be named as a cause.
   if (has_ended && !other->task.handle) return;
   wait->is_unmet = !has_ended && !follows_anyway(wait->waiter, other);
@@ -194,6 +194,20 @@ bool command_has_ended(Command *command) {
   bool has_ended = command->phase == PHASE_ENDED;
   os_unlock(&state_of(command)->lock);
   return has_ended;
+}
+
+void command_fail_users(Command *preparation) {
+  os_lock(&state_of(preparation)->lock);
+  preparation->has_failed = true;
+  for (Wait *wait = preparation->waiters; wait; wait = wait->next) {
+    Command *user = wait->waiter;
+    if (wait->is_unmet || user->is_cancelled) continue;
+    if (user->phase == PHASE_WAITING) pass_failure(preparation, user);
+    if (user->phase == PHASE_SUBMITTED) {
+      task_check(&user->task, preparation->task.status, preparation->task.routine);
+    }
+  }
+  os_unlock(&state_of(preparation)->lock);
 }
 
 // With the lock held.

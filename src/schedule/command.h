@@ -73,6 +73,8 @@ struct Command {
   bool is_cancellable;
   // The caller never gets its promise, so it cannot report an earlier failure.
   bool is_unobserved;
+  // It clears or fills new memory and waits for nothing, so it goes ahead of all ordered commands.
+  bool is_preparation;
   // An internal one that memory still refers to after its end, when it lets go of its lane.
   bool outlives_lane;
   // Equal, and not 0, for launches of one kernel over as many work-items.
@@ -96,7 +98,7 @@ struct Command {
   // The status that it must end with, because something that it waited for has failed.
   cl_int wait_status;
   const char *wait_routine;
-  // Unlike the task's status, this does not change after the end.
+  // Unlike the task's status, this does not change once it is set.
   bool has_failed;
   // Its handle closed before it ended.
   bool is_closed;
@@ -146,6 +148,9 @@ void command_schedule(Command *command);
 // Ends the JS thread's part of a command.
 void command_resume(Command *command, cl_int status, const char *routine);
 bool command_has_ended(Command *command);
+// On the lane's thread, as soon as a preparation has failed. Its users on an in-order lane did not
+// wait for its end, and may be in the driver already.
+void command_fail_users(Command *preparation);
 
 static inline bool command_check(Command *command, cl_int status, const char *routine) {
   command->routine = routine;

@@ -3,7 +3,7 @@
 #include "../process/exit.h"
 
 enum {
-  // PoCL loses callbacks and NVIDIA's come late, so each sleep is a small part of the wait so far.
+  // PoCL loses callbacks and NVIDIA gets none, so each sleep is a small part of the wait so far.
   SLEEP_FRACTION = 128,
   SHORTEST_SLEEP_MICROSECONDS = 20,
   LONGEST_SLEEP_MICROSECONDS = 20000,
@@ -68,6 +68,7 @@ static void submit_batch(InDriver *in_driver, TaskList batch) {
     if (command->task.status != CL_SUCCESS && command->is_ordered) {
       in_driver->skipped_generation = command->generation;
     }
+    if (command->task.status != CL_SUCCESS && command->is_preparation) command_fail_users(command);
     if (!taken && sharing) finish_those_without_event(in_driver);
     command->shares_next_event = shares && taken;
     sharing = command->shares_next_event ? sharing + 1 : 0;
@@ -172,6 +173,7 @@ static void retire(InDriver *in_driver, Command *command, TaskList *ended) {
       in_driver->skipped_generation = command->generation;
     }
   }
+  if (task->status != CL_SUCCESS && command->is_preparation) command_fail_users(command);
   if (task->status != CL_SUCCESS && task->routine) check_whether_lost(in_driver);
   tasks_push(ended, task);
   in_driver->count--;
@@ -260,6 +262,16 @@ static void set_callback(const InDriver *in_driver, Command *command) {
   (void)cl.clSetEventCallback(command->event, CL_COMPLETE, on_event, in_driver->lane->waker);
 }
 
+static void set_callbacks(const InDriver *in_driver) {
+  driver_enter(state_of(in_driver));
+  if (in_driver->lane->out_of_order) {
+    for (Command *one = first_of(in_driver); one; one = after(one)) set_callback(in_driver, one);
+  } else {
+    set_callback(in_driver, first_with_own_event(in_driver));
+  }
+  driver_leave(state_of(in_driver));
+}
+
 void in_driver_wait(InDriver *in_driver, unsigned seen) {
   uint64_t now = os_microseconds();
   start_finish_if_held_up(in_driver, now);
@@ -268,13 +280,7 @@ void in_driver_wait(InDriver *in_driver, unsigned seen) {
     spin_once();
     return;
   }
-  driver_enter(state_of(in_driver));
-  if (in_driver->lane->out_of_order) {
-    for (Command *one = first_of(in_driver); one; one = after(one)) set_callback(in_driver, one);
-  } else {
-    set_callback(in_driver, first_with_own_event(in_driver));
-  }
-  driver_leave(state_of(in_driver));
+  if (!(state_of(in_driver)->quirks & QUIRK_CALLBACKS_DEADLOCK)) set_callbacks(in_driver);
   uint64_t sleep = SHORTEST_SLEEP_MICROSECONDS + waited / SLEEP_FRACTION;
   if (sleep > LONGEST_SLEEP_MICROSECONDS) sleep = LONGEST_SLEEP_MICROSECONDS;
   waker_wait(in_driver->lane->waker, seen, 0, sleep);

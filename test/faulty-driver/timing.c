@@ -106,6 +106,11 @@ static cl_mem create_after_kernel(cl_context context, cl_mem_flags flags, size_t
   return inner.clCreateBuffer(context, flags, size, host, status);
 }
 
+static cl_int refuse_callback(cl_event event, cl_int status,
+                              void(CL_CALLBACK *callback)(cl_event, cl_int, void *), void *data) {
+  abort();
+}
+
 void add_timing(cl_icd_dispatch *table) {
   inner = *table;
   if (!fault("events-in-order") && !fault("note-releases") && !fault("losing-offset") &&
@@ -117,6 +122,7 @@ void add_timing(cl_icd_dispatch *table) {
   table->clReleaseEvent = release_event;
   table->clFinish = finish;
   if (fault("events-in-order")) table->clCreateBuffer = create_after_kernel;
+  if (fault("no-callbacks")) table->clSetEventCallback = refuse_callback;
   if (fault("note-releases")) table->clReleaseMemObject = note_release;
   if (fault("late-results")) {
     table->clEnqueueReadBuffer = read_late;

@@ -61,6 +61,7 @@ export const driversIn = (folder) => ({
  * - `losing-offset`: after a launch with this offset, every command fails
  * - `events-in-order`: no event ends while the kernel `hold` runs, and no buffer gets initial data
  * - `late-results`: a read's bytes appear only when its event is waited for
+ * - `no-callbacks`: with that, setting an event's callback ends the process
  * - `note-releases`, `lose-callbacks`
  * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
  * - `portable`: a device with a fixed name, whose binaries are their source
