@@ -279,6 +279,8 @@ export const CONTENT_COPY = 2;
 export const CONTENT_HOST_ARRAY = 3;
 export const CONTENT_UNDEFINED = 0;
 export const CONTENT_ZERO = 1;
+export const ENDED_CANCELLED = 1;
+export const ENDED_FAILED = 0;
 export const FAILURE_DRIVER = 5;
 export const FAILURE_RANGE = 2;
 export const FAILURE_RELEASED = 3;
@@ -321,8 +323,6 @@ export const PLACE_ROW_PITCH = 4;
 export const PLACE_SLICE_PITCH = 5;
 export const STATUS_ARRAY_GONE = -100001;
 export const STATUS_CANCELLED = -100002;
-export const WAIT_CANCELLED = 1;
-export const WAIT_FAILED = 0;
 
 /** By the error's number, without its sign. @type {Record<number, string | undefined>} */
 export const ERROR_NAMES = {

@@ -54,7 +54,7 @@ function checkWaitable(queue, item) {
 function addWaits(packet, waits) {
   for (const { status, handle, cancellation } of waits) {
     if (status === 'pending') packet.add(handle);
-    else if (status === 'failed') packet.add(cancellation ? C.WAIT_CANCELLED : C.WAIT_FAILED);
+    else if (status === 'failed') packet.add(cancellation ? C.ENDED_CANCELLED : C.ENDED_FAILED);
   }
 }
 

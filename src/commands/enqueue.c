@@ -89,8 +89,8 @@ static Words read_packet(Call *call, Packet *packet) {
   packet->queue = read_queue(call, packet);
   Words waits = cut_list(call, &lists, packet_size(call, packet, PACKET_WAIT_COUNT));
   for (Words words = waits; packet->queue && has_more(call, &words);) {
-    packet->is_cancelled |= *words.next == WAIT_CANCELLED;
-    if (*words.next == WAIT_CANCELLED || *words.next == WAIT_FAILED) words.next++;
+    packet->is_cancelled |= *words.next == ENDED_CANCELLED;
+    if (*words.next == ENDED_CANCELLED || *words.next == ENDED_FAILED) words.next++;
     else next_object(call, &words, &command_type, &packet->queue->context->state);
   }
   return waits;
@@ -99,8 +99,8 @@ static Words read_packet(Call *call, Packet *packet) {
 static void add_waits(Call *call, Command *command, Words waits) {
   while (has_more(call, &waits)) {
     size_t word = next_size(call, &waits);
-    if (word == WAIT_FAILED) command->wait_status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-    else if (word != WAIT_CANCELLED)
+    if (word == ENDED_FAILED) command->wait_status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    else if (word != ENDED_CANCELLED)
       command_wait_for(call, command, handle_get(call, word, &command_type), true);
   }
   if (command->lane->out_of_order) report_add_queue_waits(call, command);

@@ -53,7 +53,7 @@ enum {
 };
 
 // In place of a command that has ended so, and whose handle has closed.
-enum { WAIT_FAILED, WAIT_CANCELLED };
+enum { ENDED_FAILED, ENDED_CANCELLED };
 
 enum {
   FLAG_HAS_SIGNAL = 1 << 0,
