@@ -1,4 +1,6 @@
 import { runInNewContext } from 'node:vm';
+import { faulty } from './support/faulty.js';
+import { inChild } from './support/processes.js';
 import { skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, assertSameBytes, cl, MiB, noise, range, sleep, throws } from './support/tools.js';
 
@@ -220,6 +222,19 @@ describe('buffers', () => {
     throws(() => t.queue.read(hidden), TypeError, /does not let the host read/);
     t.queue.copy(hidden, buffer, { byteLength: 8 });
     assert.deepEqual(await contentOf(buffer), [0, 0]);
+  });
+
+  it('reports the host access of a buffer whose data the addon uploads', async () => {
+    const flags = await inChild(
+      async ({ cl }) => {
+        const buffer = (await cl.createContext()).createBuffer(Int32Array.of(1), {
+          hostAccess: 'read',
+        });
+        return new Uint32Array(buffer.getInfo(0x1101))[0];
+      },
+      { env: faulty({ platform: 'NVIDIA CUDA' }) },
+    );
+    assert.equal(flags & 0x380, 1 << 8);
   });
 
   it('migrates, and keeps the content', async () => {

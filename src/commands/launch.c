@@ -140,23 +140,22 @@ static void dispose(Task *task) {
 
 static void check_global(Call *call, const Launch *launch, const Device *device) {
   size_t items = 1;
+  size_t largest = 0;
   for (int axis = 0; axis < 3; axis++) {
     items = multiply_saturating(items, launch->global[axis]);
     if (launch->global[axis] + launch->offset[axis] > device->max_global_size) items = SIZE_MAX;
-    size_t largest =
-        launch->global[axis] > launch->offset[axis] ? launch->global[axis] : launch->offset[axis];
-    if (largest > INT32_MAX && device->quirks & QUIRK_31_BIT_RANGE) {
-      call_fail(
-          call, FAILURE_RANGE,
-          "Expected each global size and offset to be below 2^31, which is all that this "
-          "driver can count, but received %zu. Use a second dimension, or a loop in the kernel",
-          largest);
-    }
+    if (launch->global[axis] > largest) largest = launch->global[axis];
+    if (launch->offset[axis] > largest) largest = launch->offset[axis];
   }
   if (items > device->max_global_size) {
     call_fail(call, FAILURE_RANGE,
               "The global size [%zu, %zu, %zu] is more than the device can count",
               launch->global[0], launch->global[1], launch->global[2]);
+  } else if (largest > INT32_MAX && device->quirks & QUIRK_31_BIT_RANGE) {
+    call_fail(call, FAILURE_RANGE,
+              "Expected each global size and offset to be below 2^31, which is all that this "
+              "driver can count, but received %zu. Use a second dimension, or a loop in the kernel",
+              largest);
   }
 }
 

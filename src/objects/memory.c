@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "../bind/handles.h"
 #include "../bind/query.h"
@@ -44,7 +45,15 @@ static cl_int query(Call *call, Object *object, Query *query) {
     if (!call_require(call, support, NEED_clGetPipeInfo)) return CL_SUCCESS;
     return QUERY(query, clGetPipeInfo, memory->handle);
   }
-  return QUERY(query, clGetMemObjectInfo, memory->handle);
+  cl_int status = QUERY(query, clGetMemObjectInfo, memory->handle);
+  if (status == CL_SUCCESS && query->code == CL_MEM_FLAGS && query->value) {
+    // The driver was not told these if the addon uploads the initial data.
+    cl_mem_flags flags;
+    memcpy(&flags, query->value, sizeof flags);
+    if (!(flags & HOST_ACCESS_FLAGS)) flags |= memory->root->flags & HOST_ACCESS_FLAGS;
+    memcpy(query->value, &flags, sizeof flags);
+  }
+  return status;
 }
 
 const Type memory_type = {.name = "memory object", .destroy = destroy, .query = query};
