@@ -635,7 +635,7 @@ describe('the cache', () => {
     skipUnless(this, isPocl(device) && hasProgramScopeVariables(device));
     // A real binary suits only this processor, so today's entry is moved to the key of that
     // release.
-    async function originsUnderFirstKeys({ fs }, [lib, store]) {
+    async function originsUnderLegacyKeys({ fs }, [lib, store]) {
       const load = (name) => import(`${lib}/${name}.js`);
       const [cl, { legacyKeysOf }, { currentVolume, readEntry, writeEntry }] = await Promise.all(
         ['index', 'cache/legacy-keys', 'cache/store'].map(load),
@@ -656,17 +656,18 @@ describe('the cache', () => {
           source: sourceOf(text),
         };
         const entry = await readEntry(currentVolume(), key);
-        await writeEntry(currentVolume(), { ...entry, key: legacyKeysOf(build, { files: [] })[0] });
+        const [legacyKey] = await legacyKeysOf(build, { files: [] });
+        await writeEntry(currentVolume(), { ...entry, key: legacyKey });
         fs.rmSync(path);
         origins.push((await (await cl.createContext()).build(text, options)).origin);
       }
       return origins;
     }
     const input = [projectPath('lib'), STORE];
-    assert.deepEqual(await inChild(originsUnderFirstKeys, { input, env: mounting(tempFolder()) }), [
-      'cache',
-      'source',
-    ]);
+    assert.deepEqual(
+      await inChild(originsUnderLegacyKeys, { input, env: mounting(tempFolder()) }),
+      ['cache', 'source'],
+    );
   });
 
   it('serves every device of a context, and a program without kernels', async () => {

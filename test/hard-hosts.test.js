@@ -19,7 +19,7 @@ import { assert, throws } from './support/tools.js';
 const afterMounting = (command) => ['unshare', '-rm', 'sh', '-c', `${command} && exec "$@"`, 'sh'];
 
 /** Spoils the machine before one step, and gives that step's error, or 'done'. */
-async function useKernel({ cl, fs }, [spoil, before, name = 'k']) {
+async function useKernel({ cl, fs, assert }, [spoil, before, name = 'k']) {
   const context = await cl.createContext();
   const x = context.createBuffer(4).as(Int32Array);
   const opened = [];
@@ -34,7 +34,10 @@ async function useKernel({ cl, fs }, [spoil, before, name = 'k']) {
   const steps = {
     build: async () =>
       (program = await context.build(`kernel void ${name}(global int *x) { *x = 7; }`)),
-    launch: () => context.queue.run(program.kernel(name), { global: 1, args: [x] }),
+    async launch() {
+      await context.queue.run(program.kernel(name), { global: 1, args: [x] });
+      assert.equal((await context.queue.read(x))[0], 7);
+    },
     export: () => program.getBinaries(),
   };
   try {
@@ -124,7 +127,10 @@ describe('hard kernels and hosts', () => {
     it(`rejects what PoCL cannot compile without ${spoil}`, async function () {
       skipUnless(this, isPocl(t.context) && (canMount || spoil === 'descriptors'));
       skipUnless(this, abortsInLink() || spoil !== 'linker');
-      const steps = spoil === 'linker' ? ['launch', 'export'] : ['build', 'launch', 'export'];
+      // Later versions export a binary without the code that they could not link.
+      const steps = [spoil !== 'linker' && 'build', 'launch', abortsInLink() && 'export'].filter(
+        Boolean,
+      );
       await mapInPairs(steps, async (step) => {
         const outcome = await inChild(useKernel, {
           input: [spoil, step],
