@@ -8,6 +8,36 @@ describe('buffers', () => {
   const t = useShared();
   const contentOf = async (buffer, options) => [...(await t.queue.read(buffer, options))];
 
+  it('makes and releases sub-buffers while other queues use their buffer', async () => {
+    const sums = await inChild(async ({ setUp, assert, cl }) => {
+      const { context, add } = await setUp();
+      const queues = [context.queue, context.createQueue()];
+      const stride = context.device.memBaseAddrAlign / 8;
+      const whole = context.createBuffer({ type: Int32Array, length: stride * 4, pinned: true });
+      for (let round = 0; round < 100; round++) {
+        const pending = [];
+        for (let index = 1; index <= 10; index++) {
+          const part = whole.subBuffer({ byteOffset: index * stride, byteLength: 4 });
+          assert.equal(new Uint32Array(part.getInfo(0x1108))[0], index * stride); // CL_MEM_OFFSET
+          pending.push(queues[0].run(add, { global: 1, args: [part, index] }));
+          part.release();
+          for (let i = 0; i < 8; i++) {
+            whole.subBuffer({ byteLength: 4 }).release();
+            pending.push(queues[i % 2].read(whole, { byteLength: 4 }));
+          }
+        }
+        await Promise.all(pending);
+      }
+      const constant = context.createBuffer(4, { access: 'read' });
+      assert.throws(() => constant.subBuffer({ access: 'readwrite' }), cl.CLError);
+      return [...(await context.queue.read(whole))].filter(Boolean);
+    });
+    assert.deepEqual(
+      sums,
+      Array.from({ length: 10 }, (_, index) => 100 * (index + 1)),
+    );
+  });
+
   it('copies data in, and remembers its type', async () => {
     const data = Float64Array.of(1, 2, 3).subarray(1);
     const buffer = t.context.createBuffer(data);

@@ -235,6 +235,36 @@ describe('queues and events', () => {
       );
     });
 
+    it("keeps a map that waits in the driver, while another queue's mapping of it ends", async () => {
+      const seen = await inChild(
+        async ({ setUp, holdQueue, range, sleep }) => {
+          const shared = await setUp();
+          const { context, queue } = shared;
+          const seen = [];
+          for (const memory of [
+            context.createBuffer(range(4)),
+            context.createImage({ width: 1, height: 1, data: range(4, Uint8Array) }),
+          ]) {
+            const look = async (on) => {
+              const { data, unmap } = await on.map(memory, { mode: 'read' });
+              seen.push([...data]);
+              await unmap();
+            };
+            await look(queue);
+            const end = await holdQueue(shared, queue);
+            const looks = [look(queue)];
+            await sleep(20);
+            looks.push(look(context.createQueue()));
+            await sleep(50);
+            await Promise.all([end(), ...looks]);
+          }
+          return seen;
+        },
+        { env: { ...faultyWithThreads(), MALLOC_PERTURB_: '85' }, timeout: 30_000 },
+      );
+      assert.deepEqual(seen, Array(6).fill([0, 1, 2, 3]));
+    });
+
     it('frees memory behind a mapping that was dropped, and small buffers at once', async () => {
       const { log, lines } = driverLog();
       await inChild(

@@ -33,6 +33,9 @@ typedef struct {
   Link working_lanes;
   bool is_releasing;
 
+  // Guards each memory object's `last_map`.
+  OsMutex mapping_lock;
+
   Garbage garbage;
   atomic_size_t garbage_weight;
   // The part of that weight which is memory, and not only a guess at an object's cost.

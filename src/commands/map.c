@@ -6,12 +6,13 @@
 #include "../bind/handles.h"
 #include "../schedule/report.h"
 
-static uint8_t *map_image(Map *map, cl_command_queue queue, cl_event *event, cl_int *status) {
+static uint8_t *map_image(Map *map, cl_command_queue queue, const cl_event *after, cl_event *event,
+                          cl_int *status) {
   const Memory *image = map->place.memory;
   Layout *layout = &map->layout;
   uint8_t *data = cl.clEnqueueMapImage(queue, image->handle, CL_FALSE, map->flags,
                                        map->place.origin, map->extent, &layout->row_pitch,
-                                       &layout->slice_pitch, 0, NULL, event, status);
+                                       &layout->slice_pitch, !!after, after, event, status);
   // The layers of a 1D array are its rows in a region, and slices to the driver.
   if (image->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY) {
     if (layout->slice_pitch) layout->row_pitch = layout->slice_pitch;
@@ -32,17 +33,19 @@ static void submit_map(Command *command, cl_command_queue queue, cl_event *event
   cl_int status = CL_SUCCESS;
   const char *routine = "clEnqueueMapBuffer";
   uint8_t *data;
+  const cl_event *after = mapping_order_begin(map->mapping);
   if (is_image(&map->place)) {
     routine = "clEnqueueMapImage";
-    data = map_image(map, queue, event, &status);
+    data = map_image(map, queue, after, event, &status);
   } else if (memory->svm) {
     routine = "clEnqueueSVMMap";
     data = memory->svm + offset;
-    status = cl.clEnqueueSVMMap(queue, CL_FALSE, map->flags, data, length, 0, NULL, event);
+    status = cl.clEnqueueSVMMap(queue, CL_FALSE, map->flags, data, length, !!after, after, event);
   } else {
-    data = cl.clEnqueueMapBuffer(queue, memory->handle, CL_FALSE, map->flags, offset, length, 0,
-                                 NULL, event, &status);
+    data = cl.clEnqueueMapBuffer(queue, memory->handle, CL_FALSE, map->flags, offset, length,
+                                 !!after, after, event, &status);
   }
+  mapping_order_end(map->mapping, status == CL_SUCCESS ? *event : NULL);
   if (command_check(command, status, routine)) map->mapping->data = data;
 }
 

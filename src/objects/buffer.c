@@ -49,9 +49,10 @@ static napi_value create_buffer(Call *call) {
       context->state.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
 
   buffer->flags = flags;
-  InitialData initial = {.flags = flags};
+  InitialData initial;
   if (content == CONTENT_HOST_ARRAY) {
     buffer->host_array = object_retain(owner.object);
+    buffer->host_storage = data.data;
     buffer->storage = owner.storage;
     buffer->storage_offset = owner.offset;
     initial = (InitialData){.flags = flags | CL_MEM_USE_HOST_PTR, .host = data.data};
@@ -60,6 +61,7 @@ static napi_value create_buffer(Call *call) {
     initial =
         memory_initial_data(call, buffer, has_data ? data.data : zeroes, layout_packed(box), box);
   } else {
+    initial = memory_no_initial_data(call, buffer);
     buffer->needs_preparing = content == CONTENT_ZERO;
   }
   cl_mem_properties *properties = next_memory_properties(call, &words);
@@ -76,6 +78,31 @@ static size_t base_alignment(const Context *context) {
     if (bytes > alignment) alignment = bytes;
   }
   return alignment;
+}
+
+static void cut_from_root(Call *call, Memory *part) {
+  cl_buffer_region region = {part->root_offset, part->size};
+  cl_int status = CL_SUCCESS;
+  driver_enter(&part->context->state);
+  part->handle = cl.clCreateSubBuffer(part->root->handle, part->flags, CL_BUFFER_CREATE_TYPE_REGION,
+                                      &region, &status);
+  driver_leave(&part->context->state);
+  call_driver(call, status, "clCreateSubBuffer");
+}
+
+// With the driver's own rule, that a part has no rights which the whole lacks.
+static void lay_over_root(Call *call, Memory *part) {
+  const Memory *root = part->root;
+  cl_mem_flags whole = root->flags;
+  cl_mem_flags refused = 0;
+  if (whole & CL_MEM_READ_ONLY) refused |= CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY;
+  if (whole & CL_MEM_WRITE_ONLY) refused |= CL_MEM_READ_WRITE | CL_MEM_READ_ONLY;
+  if (whole & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) refused |= CL_MEM_HOST_WRITE_ONLY;
+  if (whole & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) refused |= CL_MEM_HOST_READ_ONLY;
+  if (part->flags & refused) call_driver(call, CL_INVALID_VALUE, "clCreateSubBuffer");
+  allocate_buffer(call, part, NULL,
+                  (InitialData){.flags = part->flags | CL_MEM_USE_HOST_PTR,
+                                .host = root->host_storage + part->root_offset});
 }
 
 // ([buffer, flags or 0 to inherit them, offset, size]): a handle.
@@ -108,13 +135,9 @@ static napi_value create_sub_buffer(Call *call) {
   part->root_offset += offset;
 
   // OpenCL has no sub-buffers of sub-buffers, so all are cut from the root.
-  cl_buffer_region region = {part->root_offset, size};
-  cl_int status = CL_SUCCESS;
-  driver_enter(&context->state);
-  part->handle = cl.clCreateSubBuffer(part->root->handle, flags, CL_BUFFER_CREATE_TYPE_REGION,
-                                      &region, &status);
-  driver_leave(&context->state);
-  call_driver(call, status, "clCreateSubBuffer");
+  if (context->state.quirks & QUIRK_UNSAFE_SUB_BUFFERS && part->root->host_storage)
+    lay_over_root(call, part);
+  else cut_from_root(call, part);
   return handle_return(call, part);
 }
 

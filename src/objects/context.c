@@ -16,6 +16,7 @@ static void destroy(Object *object) {
   driver_leave(&context->state);
   device_list_free(&context->devices);
   os_mutex_destroy(&context->state.lock);
+  os_mutex_destroy(&context->state.mapping_lock);
 }
 
 static cl_int query(Call *call, Object *object, Query *query) {

@@ -5,18 +5,44 @@ typedef struct {
   Mapping *mapping;
 } Unmap;
 
+static Memory *root_to_order(const Mapping *mapping) {
+  const Memory *memory = (Memory *)mapping->object.parent;
+  return memory->context->state.quirks & QUIRK_UNMAPS_OLDEST ? memory->root : NULL;
+}
+
+const cl_event *mapping_order_begin(const Mapping *mapping) {
+  const Memory *root = root_to_order(mapping);
+  if (!root) return NULL;
+  os_lock(&root->context->state.mapping_lock);
+  return root->last_map ? &root->last_map : NULL;
+}
+
+void mapping_order_end(const Mapping *mapping, cl_event map) {
+  Memory *root = root_to_order(mapping);
+  if (!root) return;
+  if (map && cl.clRetainEvent(map) == CL_SUCCESS) {
+    if (root->last_map) (void)cl.clReleaseEvent(root->last_map);
+    root->last_map = map;
+  }
+  os_unlock(&root->context->state.mapping_lock);
+}
+
 static void submit_unmap(Command *command, cl_command_queue queue, cl_event *event) {
   Mapping *mapping = ((Unmap *)command)->mapping;
   const Memory *memory = (Memory *)mapping->object.parent;
   uint8_t *data = mapping->data;
   mapping->data = NULL;
   if (!data) return;
+  const cl_event *after = mapping_order_begin(mapping);
   if (memory->svm) {
-    command_check(command, cl.clEnqueueSVMUnmap(queue, data, 0, NULL, event), "clEnqueueSVMUnmap");
+    command_check(command, cl.clEnqueueSVMUnmap(queue, data, !!after, after, event),
+                  "clEnqueueSVMUnmap");
   } else {
-    command_check(command, cl.clEnqueueUnmapMemObject(queue, memory->handle, data, 0, NULL, event),
+    command_check(command,
+                  cl.clEnqueueUnmapMemObject(queue, memory->handle, data, !!after, after, event),
                   "clEnqueueUnmapMemObject");
   }
+  mapping_order_end(mapping, NULL);
 }
 
 Command *mapping_create_unmap(Call *call, Mapping *mapping) {

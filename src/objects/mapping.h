@@ -24,3 +24,9 @@ extern const Type mapping_type;
 Mapping *mapping_create(Call *call, Memory *memory, Queue *queue);
 // The caller schedules it. It does nothing if the map has failed.
 Command *mapping_create_unmap(Call *call, Mapping *mapping);
+
+// Bracket the enqueue of a map or an unmap. Where an unmap can end another's mapping, both must
+// wait for the last map of that memory. The first gives its event, or NULL. The second takes the
+// event of a new map, or NULL.
+const cl_event *mapping_order_begin(const Mapping *mapping);
+void mapping_order_end(const Mapping *mapping, cl_event map);

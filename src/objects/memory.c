@@ -7,27 +7,59 @@
 #include "../bind/handles.h"
 #include "../bind/query.h"
 
-enum { LARGE_ARRAY_BYTES = 8 << 20 };
+enum { LARGE_ARRAY_BYTES = 8 << 20, LARGEST_TYPE_BYTES = sizeof(cl_long16) };
 
 static const cl_mem_flags HOST_ACCESS_FLAGS =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 
 static bool is_large(const Memory *memory) { return memory->size > LARGE_ARRAY_BYTES; }
 
+static uint8_t *allocate_on_host(Call *call, const Memory *memory) {
+  uint8_t *bytes = is_large(memory) ? os_pages_allocate(memory->size)
+                                    : os_aligned_allocate(memory->size, LARGEST_TYPE_BYTES);
+  if (!bytes) call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
+  return bytes;
+}
+
+static void free_on_host(const Memory *memory, uint8_t *bytes) {
+  if (!is_large(memory)) os_aligned_free(bytes);
+  else if (bytes) os_pages_free(bytes, memory->size);
+}
+
 void memory_free_host_copy(Memory *memory) {
-  if (!is_large(memory)) free(memory->host_copy);
-  else if (memory->host_copy) os_pages_free(memory->host_copy, memory->size);
+  free_on_host(memory, memory->host_copy);
   memory->host_copy = NULL;
 }
 
 static void destroy(Object *object) {
   Memory *memory = (Memory *)object;
+  if (memory->last_map) (void)cl.clReleaseEvent(memory->last_map);
   if (memory->handle) (void)cl.clReleaseMemObject(memory->handle);
   if (memory->svm) cl.clSVMFree(memory->context->handle, memory->svm);
   memory_free_host_copy(memory);
+  if (!memory->host_array) free_on_host(memory, memory->host_storage);
   object_release(memory->preparation);
   object_release(memory->unmapping);
   object_release(memory->host_array);
+}
+
+// The driver was not told what the caller asked for, where the addon uploads the initial data or
+// provides the storage.
+static void correct_answer(const Memory *memory, cl_uint code, void *value) {
+  const Memory *root = memory->root;
+  if (code == CL_MEM_FLAGS) {
+    cl_mem_flags flags;
+    memcpy(&flags, value, sizeof flags);
+    if (!(flags & HOST_ACCESS_FLAGS)) flags |= root->flags & HOST_ACCESS_FLAGS;
+    if (root->host_storage && !root->host_array) {
+      flags = (flags & ~CL_MEM_USE_HOST_PTR) | (root->flags & CL_MEM_ALLOC_HOST_PTR);
+    }
+    memcpy(value, &flags, sizeof flags);
+  }
+  if (memory->kind != MEMORY_BUFFER || memory == root) return;
+  if (code == CL_MEM_OFFSET) memcpy(value, &memory->root_offset, sizeof(size_t));
+  if (code == CL_MEM_ASSOCIATED_MEMOBJECT)
+    memcpy(value, (const void *)&root->handle, sizeof(cl_mem));
 }
 
 static cl_int query(Call *call, Object *object, Query *query) {
@@ -46,13 +78,7 @@ static cl_int query(Call *call, Object *object, Query *query) {
     return QUERY(query, clGetPipeInfo, memory->handle);
   }
   cl_int status = QUERY(query, clGetMemObjectInfo, memory->handle);
-  if (status == CL_SUCCESS && query->code == CL_MEM_FLAGS && query->value) {
-    // The driver was not told these if the addon uploads the initial data.
-    cl_mem_flags flags;
-    memcpy(&flags, query->value, sizeof flags);
-    if (!(flags & HOST_ACCESS_FLAGS)) flags |= memory->root->flags & HOST_ACCESS_FLAGS;
-    memcpy(query->value, &flags, sizeof flags);
-  }
+  if (status == CL_SUCCESS && query->value) correct_answer(memory, query->code, query->value);
   return status;
 }
 
@@ -74,36 +100,47 @@ void memory_set_size(Memory *memory, size_t size) {
   memory->object.weight += size;
 }
 
-static bool can_use_host_copy(const Memory *memory) {
-  const DeviceList *devices = &memory->context->devices;
-  for (size_t i = 0; i < devices->count; i++) {
-    if (!devices->items[i]->is_host) return false;
+// Where a device can use the addon's memory in place, that saves the upload of a large array, and
+// lets other buffers stand in for sub-buffers.
+static bool gets_host_storage(const Memory *memory, bool has_data) {
+  const Context *context = memory->context;
+  for (size_t i = 0; i < context->devices.count; i++) {
+    if (!context->devices.items[i]->is_host) return false;
   }
-  return is_large(memory) && memory->kind == MEMORY_BUFFER &&
-         !(memory->flags & CL_MEM_ALLOC_HOST_PTR);
+  if (memory->kind != MEMORY_BUFFER) return false;
+  return context->state.quirks & QUIRK_UNSAFE_SUB_BUFFERS ||
+         (has_data && is_large(memory) && !(memory->flags & CL_MEM_ALLOC_HOST_PTR));
+}
+
+static InitialData use_in_place(Memory *memory, uint8_t *bytes) {
+  memory->host_storage = bytes;
+  return (InitialData){.flags = (memory->flags & ~CL_MEM_ALLOC_HOST_PTR) | CL_MEM_USE_HOST_PTR,
+                       .host = bytes};
 }
 
 static InitialData from_own_copy(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                  const size_t box[3]) {
-  memory->host_copy = is_large(memory) ? os_pages_allocate(memory->size) : malloc(memory->size);
-  if (!memory->host_copy) {
-    call_driver(call, CL_OUT_OF_HOST_MEMORY, "copying the array");
-    return (InitialData){0};
-  }
-  copy_box(memory->host_copy, layout_packed(box), array, layout, box);
-  if (can_use_host_copy(memory)) {
-    return (InitialData){.flags = memory->flags | CL_MEM_USE_HOST_PTR, .host = memory->host_copy};
-  }
+  uint8_t *copy = allocate_on_host(call, memory);
+  if (!copy) return (InitialData){0};
+  copy_box(copy, layout_packed(box), array, layout, box);
+  if (gets_host_storage(memory, true)) return use_in_place(memory, copy);
+  memory->host_copy = copy;
   memory->needs_preparing = true;
   // They would forbid the upload. The addon checks them for every other transfer.
   return (InitialData){.flags = memory->flags & ~HOST_ACCESS_FLAGS};
+}
+
+InitialData memory_no_initial_data(Call *call, Memory *memory) {
+  if (!gets_host_storage(memory, false)) return (InitialData){.flags = memory->flags};
+  return use_in_place(memory, allocate_on_host(call, memory));
 }
 
 InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                 const size_t box[3]) {
   if (call->failure) return (InitialData){0};
   // A driver's own copy of a large array would hold the JS thread several times as long as ours.
-  if (is_large(memory) || memory->context->state.quirks & QUIRK_BLOCKING_INITIAL_DATA) {
+  if (is_large(memory) || gets_host_storage(memory, true) ||
+      memory->context->state.quirks & QUIRK_BLOCKING_INITIAL_DATA) {
     return from_own_copy(call, memory, array, layout, box);
   }
   InitialData initial = {.flags = memory->flags | CL_MEM_COPY_HOST_PTR, .host = (void *)array};

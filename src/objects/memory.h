@@ -25,7 +25,9 @@ struct Memory {
   // The owner of the storage, which may be this object, and where in it this one starts.
   Memory *root;
   size_t root_offset;
-  // The host array that is its storage, if any.
+  // Of a root: the host memory that the driver uses in place, if any. It is that of `host_array`,
+  // or else this object's own.
+  uint8_t *host_storage;
   Object *host_array;
   // Of a root: its `Range.storage`, and where in that it starts.
   uint64_t storage;
@@ -37,8 +39,10 @@ struct Memory {
   bool needs_preparing;
   Command *preparation;
   Command *unmapping;
-  // Of the array that it was created from: its storage, or else kept until it is uploaded.
+  // Of the array that it was created from, kept until it is uploaded.
   uint8_t *host_copy;
+  // Of a root. See `mapping_order_begin`.
+  cl_event last_map;
 
   cl_mem_object_type image_type;
   // In pixels. Layers take the first axis that the image does not use.
@@ -62,6 +66,8 @@ typedef struct {
 // For memory whose size and flags are set, and which starts as a box of a JS array.
 InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                 const size_t box[3]);
+// For a buffer whose size and flags are set, and whose bytes come later.
+InitialData memory_no_initial_data(Call *call, Memory *memory);
 void memory_free_host_copy(Memory *memory);
 // To all of its bytes.
 Access memory_access(const Memory *memory, bool writes);

@@ -38,6 +38,7 @@
   ENTRY_CORE(X, clGetEventInfo) \
   ENTRY_CORE(X, clGetEventProfilingInfo) \
   ENTRY_CORE(X, clSetEventCallback) \
+  ENTRY_CORE(X, clRetainEvent) \
   ENTRY_CORE(X, clReleaseEvent) \
   ENTRY_CORE(X, clFlush) \
   ENTRY_CORE(X, clFinish) \

@@ -55,6 +55,9 @@ unsigned os_core_count(void);
 // Memory that starts on a page, and is quick to touch for the first time. NULL if there is none.
 void *os_pages_allocate(size_t size);
 void os_pages_free(void *pages, size_t size);
+// As `malloc` and `free`, at a multiple of a power of two.
+void *os_aligned_allocate(size_t size, size_t alignment);
+void os_aligned_free(void *memory);
 
 // Sets a variable for the whole process; a NULL value removes it.
 bool os_set_variable(const char *name, const char *value);

@@ -113,6 +113,13 @@ void *os_pages_allocate(size_t size) {
   return pages;
 }
 
+void *os_aligned_allocate(size_t size, size_t alignment) {
+  void *memory = NULL;
+  return posix_memalign(&memory, alignment, size) == 0 ? memory : NULL;
+}
+
+void os_aligned_free(void *memory) { free(memory); }
+
 void os_pages_free(void *pages, size_t size) { munmap(pages, size); }
 
 bool os_set_variable(const char *name, const char *value) {

@@ -96,6 +96,12 @@ void *os_pages_allocate(size_t size) {
   return VirtualAlloc(NULL, size, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
 }
 
+void *os_aligned_allocate(size_t size, size_t alignment) {
+  return _aligned_malloc(size, alignment);
+}
+
+void os_aligned_free(void *memory) { _aligned_free(memory); }
+
 void os_pages_free(void *pages, size_t size) { VirtualFree(pages, 0, MEM_RELEASE); }
 
 bool os_set_variable(const char *name, const char *value) {

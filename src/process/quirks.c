@@ -3,16 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_POCL_THAT_REPORTS_LINK_FAILURES = 7 };
-
 static unsigned quirks_of_pocl(const char *version, bool is_cpu) {
-  unsigned quirks = QUIRK_NO_BUFFER_IMAGE_FILL;
+  unsigned quirks = QUIRK_NO_BUFFER_IMAGE_FILL | QUIRK_UNMAPS_OLDEST;
   if (!is_cpu) return quirks;
   quirks |= QUIRK_QUICK_RELEASE | QUIRK_CODE_PER_LOCAL_SIZE | QUIRK_32_BIT_GROUP_COUNT |
             QUIRK_PRIVATE_MEMORY_ON_STACK;
   const char *release = version ? strstr(version, "PoCL ") : NULL;
   long major = release ? strtol(release + strlen("PoCL "), NULL, 10) : 0;
-  return quirks | (major < FIRST_POCL_THAT_REPORTS_LINK_FAILURES ? QUIRK_ABORTS_IF_LINK_FAILS : 0);
+  return quirks | (major < 7 ? QUIRK_ABORTS_IF_LINK_FAILS : QUIRK_UNSAFE_SUB_BUFFERS);
 }
 
 unsigned quirks_of(const char *name, const char *version, bool is_cpu) {

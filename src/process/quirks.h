@@ -38,6 +38,11 @@ typedef enum {
   QUIRK_31_BIT_RANGE = 1 << 13,
   // With event callbacks, NVIDIA can deadlock while many queues read into unpinned memory.
   QUIRK_CALLBACKS_DEADLOCK = 1 << 14,
+  // PoCL's unmap frees the oldest mapping at that address, even one whose map has yet to run.
+  QUIRK_UNMAPS_OLDEST = 1 << 15,
+  // Since 7.0, PoCL reads a buffer's sub-buffers at each enqueue without a lock, while its own
+  // threads may free one. On a CPU, buffers over the same host memory stand in for them.
+  QUIRK_UNSAFE_SUB_BUFFERS = 1 << 16,
 } Quirk;
 
 // The texts are the platform's, and may be NULL.

@@ -1,6 +1,6 @@
 // The scheduler. A command is described on the JS thread, waits here until what it depends on has
-// ended, and is then given to the driver by its lane. Drivers never see a wait list or a user
-// event, since they disagree on what follows a failed one.
+// ended, and is then given to the driver by its lane. Drivers never see the caller's waits or
+// user events, since they disagree on what follows a failed one.
 #pragma once
 
 #include "../bind/inbox.h"

@@ -52,6 +52,7 @@ static atomic_long live[KINDS];
 MAKERS(MAKER)
 RELEASERS(RELEASER)
 COMMANDS(COMMAND)
+COUNTED(clRetainEvent, EVENT, 1)
 
 static cl_int create_kernels(cl_program program, cl_uint room, cl_kernel *kernels, cl_uint *count) {
   cl_int status = uncounted.clCreateKernelsInProgram(program, room, kernels, count);
@@ -85,6 +86,7 @@ void add_counting(cl_icd_dispatch *table) {
   MAKERS(REPLACE)
   RELEASERS(REPLACE)
   COMMANDS(REPLACE)
+  REPLACE(clRetainEvent, EVENT)
   table->clCreateKernelsInProgram = create_kernels;
   table->clCreateSubDevices = create_devices;
 }

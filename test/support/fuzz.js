@@ -10,8 +10,7 @@ import * as cl from '../../lib/index.js';
 const EDGES = [0, 0, 1, 1, 2, 3, 4, 16, 255, 2 ** 53 - 1, -1, NaN, 0.5];
 
 /** Gives how many calls of each kind were answered without an error. */
-export async function fuzz({ range }) {
-  let seed = 1;
+export async function fuzz({ range }, seed = 1) {
   const pick = (list) => list[(seed = (seed * 48271) % 0x7fffffff) % list.length];
   const context = await cl.createContext();
   // It touches no memory, so any size is safe.
