@@ -90,19 +90,20 @@ static void cut_from_root(Call *call, Memory *part) {
   call_driver(call, status, "clCreateSubBuffer");
 }
 
-// With the driver's own rule, that a part has no rights which the whole lacks.
 static void lay_over_root(Call *call, Memory *part) {
-  const Memory *root = part->root;
-  cl_mem_flags whole = root->flags;
+  allocate_buffer(call, part, NULL,
+                  (InitialData){.flags = part->flags | CL_MEM_USE_HOST_PTR,
+                                .host = part->root->host_storage + part->root_offset});
+}
+
+// A part has no rights that the whole lacks. Oclgrind does not check that.
+static void check_rights(Call *call, cl_mem_flags part, cl_mem_flags whole) {
   cl_mem_flags refused = 0;
   if (whole & CL_MEM_READ_ONLY) refused |= CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY;
   if (whole & CL_MEM_WRITE_ONLY) refused |= CL_MEM_READ_WRITE | CL_MEM_READ_ONLY;
   if (whole & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) refused |= CL_MEM_HOST_WRITE_ONLY;
   if (whole & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) refused |= CL_MEM_HOST_READ_ONLY;
-  if (part->flags & refused) call_driver(call, CL_INVALID_VALUE, "clCreateSubBuffer");
-  allocate_buffer(call, part, NULL,
-                  (InitialData){.flags = part->flags | CL_MEM_USE_HOST_PTR,
-                                .host = root->host_storage + part->root_offset});
+  if (part & refused) call_driver(call, CL_INVALID_VALUE, "clCreateSubBuffer");
 }
 
 // ([buffer, flags or 0 to inherit them, offset, size]): a handle.
@@ -128,6 +129,7 @@ static napi_value create_sub_buffer(Call *call) {
               "received %zu",
               alignment, offset);
   }
+  check_rights(call, flags, base->root->flags);
   Memory *part = memory_create(call, context, MEMORY_BUFFER, base);
   if (!part) return NULL;
   part->size = size;
@@ -135,8 +137,8 @@ static napi_value create_sub_buffer(Call *call) {
   part->root_offset += offset;
 
   // OpenCL has no sub-buffers of sub-buffers, so all are cut from the root.
-  if (context->state.quirks & QUIRK_UNSAFE_SUB_BUFFERS && part->root->host_storage)
-    lay_over_root(call, part);
+  bool stands_in = context->state.quirks & QUIRK_UNSAFE_SUB_BUFFERS && part->root->host_storage;
+  if (stands_in) lay_over_root(call, part);
   else cut_from_root(call, part);
   return handle_return(call, part);
 }
