@@ -1,6 +1,4 @@
-// Draws each contender's time as a multiple of C's.
-import { withRatios, WORK } from './report.js';
-
+// Draws each contender's time as a multiple of C's, for the launches and the requests.
 const [WIDTH, LEFT, TOP, ROW, BAR] = [760, 230, 76, 36, 13];
 const SERIES = { ours: ['opencl-napi', '#1f6fd0'], pyopencl: ['PyOpenCL', '#c9a24a'] };
 
@@ -10,23 +8,28 @@ const box = (x, y, width, height, fill) =>
   `<rect x="${x.toFixed(0)}" y="${y}" width="${width.toFixed(0)}" height="${height}" fill="${fill}"/>`;
 
 export function drawChart(report) {
-  const series = Object.entries(withRatios(report).timeRatioToC);
-  const unit =
-    (WIDTH - LEFT - 60) / Math.max(1.5, ...series.flatMap(([, ratios]) => Object.values(ratios)));
-  const height = TOP + ROW * Object.keys(WORK).length + 8;
+  const work = report.work.filter(({ title }) => /^(launch|mixed|chain|request)/.test(title));
+  const series = Object.keys(SERIES)
+    .filter((name) => work[0][name])
+    .map((name) => [
+      name,
+      work.map((row) => row.c.oursOverIt.median / row[name].oursOverIt.median),
+    ]);
+  const unit = (WIDTH - LEFT - 60) / Math.max(1.5, ...series.flatMap(([, ratios]) => ratios));
+  const height = TOP + ROW * work.length + 8;
 
   const legend = series.flatMap(([name], i) => [
     box(16 + i * 120, 50, BAR, BAR, SERIES[name][1]),
     text(34 + i * 120, 61, SERIES[name][0]),
   ]);
-  const rows = Object.entries(WORK).flatMap(([work, { title }], row) => {
+  const rows = work.flatMap(({ title }, row) => {
     const y = TOP + row * ROW + (series.length === 1 ? BAR / 2 : 0);
     const bars = series.flatMap(([name, ratios], i) => [
-      box(LEFT, y + i * (BAR + 1), ratios[work] * unit, BAR, SERIES[name][1]),
+      box(LEFT, y + i * (BAR + 1), ratios[row] * unit, BAR, SERIES[name][1]),
       text(
-        LEFT + ratios[work] * unit + 4,
+        LEFT + ratios[row] * unit + 4,
         y + i * (BAR + 1) + 11,
-        ratios[work].toFixed(2),
+        ratios[row].toFixed(2),
         'font-size="11"',
       ),
     ]);

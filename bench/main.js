@@ -1,6 +1,6 @@
 // Runs the same work through this package, C and PyOpenCL, in turn, and compares them.
 // Usage: npm run bench -- [FOLDER [--options=FLAGS]] [--json] [--chart FILE.svg] [--rounds N]
-//   [--only work,start,programs,scale,overheads,stalls]
+//   [--only work,start,programs,scale,overheads,stalls] [--rows PATTERN]
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -10,8 +10,9 @@ import { parseArgs } from 'node:util';
 import * as cl from 'opencl-napi';
 import { C_FLAGS, root, succeeds } from '../scripts/run.js';
 import { drawChart } from './chart.js';
-import { formatReport, withRatios } from './report.js';
+import { formatReport } from './report.js';
 import { summarize } from './statistics.js';
+import { planOf, ROWS } from './work/plan.js';
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -21,6 +22,7 @@ const { values: flags, positionals } = parseArgs({
     chart: { type: 'string' },
     rounds: { type: 'string', default: '5' },
     only: { type: 'string' },
+    rows: { type: 'string', default: '' },
   },
 });
 const rounds = Number(flags.rounds);
@@ -30,8 +32,16 @@ context.release();
 
 const scratch = mkdtempSync(join(tmpdir(), 'opencl-napi-bench-'));
 const newFolder = () => mkdtempSync(join(scratch, 'f'));
-const reference = join(scratch, 'reference');
 const node = (script) => [process.execPath, join(root, 'bench', script)];
+
+function compiled(source) {
+  const program = join(newFolder(), 'reference');
+  const libraries = ['-pthread', '-l:libOpenCL.so.1'];
+  execFileSync('cc', [...C_FLAGS, '-O2', '-o', program, `bench/${source}`, ...libraries], {
+    cwd: root,
+  });
+  return program;
+}
 
 /** Everything that a program prints as JSON, merged. */
 function resultOf([command, ...args], env = {}) {
@@ -64,10 +74,27 @@ function measureWork() {
   const python = ['python3', '/usr/bin/python3'].find((name) =>
     succeeds(name, ['-c', 'import pyopencl']),
   );
-  return compare('Work', {
-    c: () => resultOf([reference, device.name]),
-    ours: () => resultOf(node('work.js')),
-    ...(python && { pyopencl: () => resultOf([python, 'bench/reference.py', device.name]) }),
+  const contenders = Object.entries({
+    ours: node('work/ours.js'),
+    c: [compiled('work/reference.c'), device.name],
+    ...(python && { pyopencl: [python, 'bench/work/reference.py', device.name] }),
+  });
+  const rows = ROWS.filter(({ title }) => title.match(flags.rows));
+  const results = Array.from({ length: rounds }, (_, round) => {
+    console.error(`Work: round ${round + 1} of ${rounds}`);
+    const plan = planOf(rows);
+    return contenders.map(([, command]) => resultOf([...command, ...plan]));
+  });
+  // Shapes differ between rounds, so each ratio is taken within one.
+  return rows.map(({ title }, row) => {
+    const figures = contenders.map(([name], who) => [
+      name,
+      {
+        seconds: summarize(results.map((round) => round[who][row])),
+        oursOverIt: summarize(results.map((round) => round[0][row] / round[who][row])),
+      },
+    ]);
+    return { title, ...Object.fromEntries(figures) };
   });
 }
 
@@ -95,6 +122,7 @@ function measureStart() {
     assert.ok(Math.abs(result - 1.07669) < 1e-4, `${result} is wrong`);
     return kernelMs ? { ms, kernelMs } : { ms };
   };
+  const reference = compiled('start.c');
   let volume;
   const start = (origin, prefix = []) => {
     const outcome = resultOf([...prefix, ...node('start.js')], {
@@ -148,6 +176,7 @@ function measurePrograms() {
   assert.ok(files.length > 0, `No .cl file in ${folder} builds`);
 
   const warmHome = freshHome();
+  const reference = compiled('start.c');
   const paths = files.flatMap((file) => [file, join(warmHome.HOME, `${basename(file)}.bin`)]);
   const c = () => {
     const { ms, kernels } = resultOf(
@@ -196,14 +225,8 @@ const measureStalls = () =>
   }).ours;
 
 try {
-  execFileSync(
-    'cc',
-    [...C_FLAGS, '-O2', '-o', reference, 'bench/reference.c', '-l:libOpenCL.so.1'],
-    { cwd: root },
-  );
   const report = {
     device: `${device.name} (${device.platform.name} ${device.driverVersion})`,
-    type: device.type,
     host: `${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`,
     rounds,
   };
@@ -218,7 +241,7 @@ try {
     if (!flags.only || flags.only.split(',').includes(name)) report[name] = measure();
   }
   if (flags.chart && report.work) writeFileSync(flags.chart, drawChart(report));
-  console.log(flags.json ? JSON.stringify(withRatios(report), null, 2) : formatReport(report));
+  console.log(flags.json ? JSON.stringify(report, null, 2) : formatReport(report));
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

@@ -8,6 +8,7 @@
 #include "cache/scratch.h"
 #include "cache/variables.h"
 #include "commands/enqueue.h"
+#include "memory/pool.h"
 #include "objects/methods.h"
 #include "process/exit.h"
 #include "schedule/cancel.h"
@@ -51,17 +52,13 @@ static void throw_failure(const Call *failed) {
 
 static napi_value initialize(Call *call);
 
-static bool ran_out_of_memory(const Call *call) {
-  return call->failure == FAILURE_DRIVER && call->status <= CL_MEM_OBJECT_ALLOCATION_FAILURE &&
-         call->status >= CL_OUT_OF_HOST_MEMORY;
-}
-
-// What JS has just released may still be waiting for the reaper. A method that failed has changed
-// nothing, so it can run again.
+// What JS has released may lie in a pool, or still be waiting for the reaper. A method that failed
+// has changed nothing, so it can run again.
 static napi_value run_method(Call *call, const Method *method) {
   napi_value value = method->run(call);
-  if (!ran_out_of_memory(call)) return value;
+  if (call->failure != FAILURE_DRIVER || !is_out_of_memory(call->status)) return value;
   reaper_wait(0, RECLAIM_PATIENCE_MICROSECONDS);
+  pools_reclaim();
   call->failure = FAILURE_NONE;
   return method->run(call);
 }
@@ -156,7 +153,7 @@ static const Method *const all_methods[] = {
     svm_methods,         pipe_methods,    image_methods,   sampler_methods,  gl_methods,
     host_memory_methods, build_methods,   program_methods, kernel_methods,   enqueue_methods,
     cancel_methods,      job_methods,     scratch_methods, variable_methods, saver_methods,
-    function_methods};
+    function_methods,    usage_methods};
 
 // This runs after the last finalizer of a view, which may have started an unmap and a release.
 static void free_instance(napi_env env, void *data, void *unused) {

@@ -4,6 +4,7 @@ import { builtin } from './builtins.js';
 /**
  * @typedef {Float64Array} Words Each method's layout is given above it in src/.
  * @typedef {{ status: number, routine: string, reason?: string, value?: any }} Outcome
+ * @typedef {{ liveBytes: number, pooledBytes: number, peakBytes: number }} MemoryUsage
  *
  * @typedef {object} Addon
  * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
@@ -41,6 +42,8 @@ import { builtin } from './builtins.js';
  * @property {(device: number, both: boolean) => { device: bigint, host: bigint }} readTimers
  * @property {(device: number, entryPoint: string) => void} require
  * @property {(words: Words) => number} createContext
+ * @property {(context: number) => MemoryUsage} memoryUsage
+ * @property {(context: number) => number} trim
  * @property {(words: Words) => number} createQueue
  * @property {(queue: number) => void} makeDefaultQueue
  * @property {(context: number) => number} createUserEvent

@@ -7,10 +7,11 @@ import {
   listOf,
 } from '../backend/checks.js';
 import { withCallerStack } from '../backend/errors.js';
-import { holding } from '../backend/native.js';
+import { holding, native } from '../backend/native.js';
 import { Resource, stateOf } from '../backend/resource.js';
 import { cacheDir } from '../backend/settings.js';
 import { checkSignal, untilAborted } from '../backend/signals.js';
+import { finishOf } from '../backend/tasks.js';
 import { binaryInput, builtInInput, ilInput, link, sourceInput } from '../compile/inputs.js';
 import { checkRequest, COMPILER_OPTIONS, readSource, sourceOf } from '../compile/request.js';
 import { checkSignatures } from '../compile/signatures.js';
@@ -165,6 +166,22 @@ export class Context extends Resource {
   /** @param {QueueOptions} [options] @returns {CommandQueue} */
   createQueue(options) {
     return createQueue(this, handleOf(this), this.device, options);
+  }
+
+  /**
+   * Bytes of device memory: in use, kept for reuse, and the most that were ever in use.
+   * @returns {{ liveBytes: number, pooledBytes: number, peakBytes: number }}
+   */
+  memoryUsage() {
+    return native.memoryUsage(handleOf(this));
+  }
+
+  /**
+   * Gives the memory that is kept for reuse back to the driver.
+   * @returns {Promise<void>}
+   */
+  trim() {
+    return withCallerStack(async () => finishOf(native.trim(handleOf(this))));
   }
 
   /** @returns {UserEvent} */

@@ -48,6 +48,8 @@ async function start(device, properties) {
   const devices =
     device === undefined || typeof device === 'string' ? [chooseDevice(device)] : listOf(device);
   const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
-  const job = finishOf(native.createContext(words(handles.length, ...handles, ...properties)));
+  const memory = Math.min(process.constrainedMemory?.() || Infinity, Number.MAX_SAFE_INTEGER);
+  const request = words(memory, handles.length, ...handles, ...properties);
+  const job = finishOf(native.createContext(request));
   return { devices, job };
 }

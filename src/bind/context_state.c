@@ -6,7 +6,6 @@ void context_state_init(ContextState *state, Object *owner) {
   state->owner = owner;
   os_mutex_init(&state->lock);
   os_mutex_init(&state->mapping_lock);
-  list_init(&state->working_lanes);
   list_init(&state->unreported);
 }
 

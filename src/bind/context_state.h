@@ -15,22 +15,29 @@ typedef struct {
   Work work;
   Object *objects;
   bool has_thread;
+  // How often that thread has taken the objects.
+  unsigned passes;
 } Garbage;
 
 typedef struct {
   // The context itself.
   Object *owner;
+  cl_context handle;
   unsigned quirks;
   // Carries no commands of the caller's. NULL if it could not be made.
   cl_command_queue spare_queue;
   atomic_bool is_lost;
-  // The lanes that have ended a command and have yet to wait for its event.
-  atomic_uint lanes_to_synchronize;
+  // How many commands the driver has failed.
+  atomic_uint driver_failures;
+  // The one that all lanes share, if there is such. The JS thread sets it.
+  struct Runner *runner;
+  // The runners that have ended a command and have yet to wait for its event.
+  atomic_uint runners_to_synchronize;
 
   // Guards the next two fields and all scheduling. Never held across a driver call.
   OsMutex lock;
-  // The lanes that have commands in the driver.
-  Link working_lanes;
+  // Those that have commands in the driver.
+  int working_runners;
   bool is_releasing;
 
   // Guards each memory object's `last_map`.
@@ -42,6 +49,8 @@ typedef struct {
   atomic_size_t garbage_bytes;
   // Past this, it is better to hold up commands than to let more garbage gather.
   size_t most_garbage_bytes;
+  // The calls of `trim` that wait for the reaper.
+  atomic_uint trims;
 
   // Commands that JS has yet to hear the end of, oldest first. Only the JS thread uses it.
   Link unreported;

@@ -21,6 +21,12 @@ void *object_retain(void *object) {
   return object;
 }
 
+void *object_retain_if_alive(Object *object) {
+  size_t count = atomic_load(&object->references);
+  while (count && !atomic_compare_exchange_weak(&object->references, &count, count + 1)) continue;
+  return count ? object : NULL;
+}
+
 Object *object_destroy(Object *object) {
   Object *parent = object->parent;
   if (object->type->destroy) object->type->destroy(object);
@@ -31,6 +37,7 @@ Object *object_destroy(Object *object) {
 void object_release(void *pointer) {
   Object *object = pointer;
   while (object && atomic_fetch_sub(&object->references, 1) == 1) {
+    if (object->type->on_unused) object->type->on_unused(object);
     if (!object->destroys_inline) {
       reaper_add(object);
       return;

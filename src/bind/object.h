@@ -19,6 +19,8 @@ typedef struct {
   bool destroys_inline;
   // Optional: runs on the JS thread when a handle to the object closes.
   void (*on_close)(napi_env env, Object *object);
+  // Optional: runs at once, on any thread, when the last reference goes.
+  void (*on_unused)(Object *object);
   // Optional: answers an info query.
   cl_int (*query)(Call *call, Object *object, Query *query);
 } Type;
@@ -42,6 +44,8 @@ void *object_create(Call *call, const Type *type, size_t size, void *parent);
 // Both take NULL.
 void *object_retain(void *object);
 void object_release(void *object);
+// For one whose memory is known to be there still. NULL if it has no references left.
+void *object_retain_if_alive(Object *object);
 
 // For the reaper: destroys and frees an object, and gives the parent that is still to be released.
 Object *object_destroy(Object *object);

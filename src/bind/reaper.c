@@ -20,11 +20,11 @@ static bool blocks_on_kernels(const ContextState *state) {
   return state && state->quirks & QUIRK_BLOCKING_RELEASE;
 }
 
-// Lanes submit nothing while this is set. Says whether it could be, which takes an idle context.
+// Runners submit nothing while this is set. Says whether it could be, which takes an idle context.
 static bool set_releasing(ContextState *state, bool wanted) {
   if (!blocks_on_kernels(state)) return true;
   os_lock(&state->lock);
-  bool releasing = state->is_releasing = wanted && list_is_empty(&state->working_lanes);
+  bool releasing = state->is_releasing = wanted && !state->working_runners;
   os_unlock(&state->lock);
   return releasing;
 }
@@ -59,6 +59,7 @@ static Object *take_objects(Garbage *garbage) {
   Object *objects = garbage->objects;
   garbage->objects = NULL;
   garbage->has_thread = objects != NULL;
+  garbage->passes++;
   os_unlock(&lock);
   return objects;
 }
@@ -69,7 +70,7 @@ static void reap(Work *work) {
   unsigned seen = waker_count(waker);
   for (Object *left = NULL; left || (left = take_objects(garbage)); seen = waker_count(waker)) {
     left = destroy_all(state, left);
-    waker_wait(waker, seen, 0, PAUSE_MICROSECONDS);
+    waker_wait(waker, seen, PAUSE_MICROSECONDS);
   }
   if (state) object_release(state->owner);
   atomic_fetch_sub(&total_weight, 1);
@@ -109,4 +110,18 @@ void reaper_wait(size_t weight, uint64_t microseconds) {
     reaper_hurry();
     os_sleep(100);
   }
+}
+
+void reaper_flush(ContextState *state) {
+  // The pass under way, then an image, the sub-buffer under it, its root, and the root's block.
+  enum { PASSES = 5 };
+  os_lock(&lock);
+  unsigned first = state->garbage.passes;
+  while (state->garbage.has_thread && state->garbage.passes - first < PASSES) {
+    os_unlock(&lock);
+    reaper_hurry();
+    os_sleep(100);
+    os_lock(&lock);
+  }
+  os_unlock(&lock);
 }

@@ -11,3 +11,5 @@ void reaper_add(Object *object);
 void reaper_hurry(void);
 // Waits, for a limited time, until all garbage weighs no more than `weight`.
 void reaper_wait(size_t weight, uint64_t microseconds);
+// Waits until the garbage that the context has now is gone, with all that only it kept alive.
+void reaper_flush(ContextState *state);

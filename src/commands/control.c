@@ -81,6 +81,7 @@ Command *describe_handover(Call *call, Packet *packet) {
                     (discards ? CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED : 0);
   handover->objects = call_allocate(call, count, sizeof(void *));
   command->task.dispose = dispose_handover;
+  command->may_block = is_gl || !packet->queue->device->shares_host_memory;
   if (is_gl) call_require(call, support, entry_for(packet->type, NULL));
 
   while (handover->objects && !call->failure && handover->count < count) {
@@ -94,6 +95,7 @@ Command *describe_handover(Call *call, Packet *packet) {
       call_fail(call, FAILURE_TYPE, "SVMBuffers cannot be migrated together with other memory");
     }
     handover->entry = entry;
+    command->amount += memory->size;
     handover->objects[handover->count++] = memory->svm ? (void *)memory->svm : memory->handle;
   }
   return command;

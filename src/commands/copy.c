@@ -14,17 +14,18 @@ static size_t size_of(const Copy *copy) {
 
 static void submit_linear(Command *command, cl_command_queue queue, cl_event *event) {
   const Copy *copy = (Copy *)command;
-  cl_int status = cl.clEnqueueCopyBuffer(queue, copy->source.memory->handle,
-                                         copy->target.memory->handle, copy->source.layout.offset,
-                                         copy->target.layout.offset, size_of(copy), 0, NULL, event);
+  cl_int status = cl.clEnqueueCopyBuffer(
+      queue, copy->source.memory->handle, copy->target.memory->handle, copy->source.layout.offset,
+      copy->target.layout.offset, size_of(copy), DEVICE_WAITS(command), event);
   command_check(command, status, "clEnqueueCopyBuffer");
 }
 
 static void submit_svm(Command *command, cl_command_queue queue, cl_event *event) {
   const Copy *copy = (Copy *)command;
-  cl_int status = cl.clEnqueueSVMMemcpy(
-      queue, CL_FALSE, copy->target.memory->svm + copy->target.layout.offset,
-      copy->source.memory->svm + copy->source.layout.offset, size_of(copy), 0, NULL, event);
+  cl_int status =
+      cl.clEnqueueSVMMemcpy(queue, CL_FALSE, copy->target.memory->svm + copy->target.layout.offset,
+                            copy->source.memory->svm + copy->source.layout.offset, size_of(copy),
+                            DEVICE_WAITS(command), event);
   command_check(command, status, "clEnqueueSVMMemcpy");
 }
 
@@ -34,7 +35,8 @@ static void submit_rect(Command *command, cl_command_queue queue, cl_event *even
   Rect to = rect_of(copy->target.layout, copy->extent);
   cl_int status = cl.clEnqueueCopyBufferRect(
       queue, copy->source.memory->handle, copy->target.memory->handle, from.origin, to.origin,
-      copy->extent, from.row_pitch, from.slice_pitch, to.row_pitch, to.slice_pitch, 0, NULL, event);
+      copy->extent, from.row_pitch, from.slice_pitch, to.row_pitch, to.slice_pitch,
+      DEVICE_WAITS(command), event);
   command_check(command, status, "clEnqueueCopyBufferRect");
 }
 
@@ -46,15 +48,16 @@ static void submit_image(Command *command, cl_command_queue queue, cl_event *eve
   cl_mem target = to->memory->handle;
   if (!is_image(to)) {
     cl_int status = cl.clEnqueueCopyImageToBuffer(queue, source, target, from->origin, copy->extent,
-                                                  to->layout.offset, 0, NULL, event);
+                                                  to->layout.offset, DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueCopyImageToBuffer");
   } else if (!is_image(from)) {
-    cl_int status = cl.clEnqueueCopyBufferToImage(queue, source, target, from->layout.offset,
-                                                  to->origin, copy->extent, 0, NULL, event);
+    cl_int status =
+        cl.clEnqueueCopyBufferToImage(queue, source, target, from->layout.offset, to->origin,
+                                      copy->extent, DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueCopyBufferToImage");
   } else {
     cl_int status = cl.clEnqueueCopyImage(queue, source, target, from->origin, to->origin,
-                                          copy->extent, 0, NULL, event);
+                                          copy->extent, DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueCopyImage");
   }
 }
@@ -148,8 +151,10 @@ Command *describe_copy(Call *call, Packet *packet) {
   if (use_place(call, command, &copy->source, copy->extent, pixel_size, false) &&
       use_place(call, command, &copy->target, copy->extent, pixel_size, true) &&
       !is_empty(copy->extent)) {
+    command->amount = size_of(copy) * pixel_size;
     if (has_image) choose_image_call(call, copy, pixel_size);
     else choose_linear_call(call, copy);
+    command->is_plain = true;
   }
   return command;
 }

@@ -24,7 +24,7 @@ void packet_sizes(Call *call, const Packet *packet, size_t field, size_t sizes[3
 }
 
 static Command *schedule_preparation(Call *call, Queue *queue, Memory *root) {
-  Command *command = (root->host_copy ? create_upload : create_clearing)(call, queue, root);
+  Command *command = (root->has_initial_data ? create_upload : create_clearing)(call, queue, root);
   if (!command) return NULL;
   command->is_preparation = command->stays_on_device = command->outlives_lane = true;
   command_schedule(command);
@@ -111,6 +111,8 @@ static napi_value enqueue(Call *call) {
   Packet packet = {0};
   Words waits = read_packet(call, &packet);
   if (!packet.queue || !lane_start(call, &packet.queue->lane)) return NULL;
+  packet.is_due = waits.next == waits.end && !(packet.flags & (FLAG_HAS_SIGNAL | FLAG_ABORTED)) &&
+                  list_is_empty(&packet.queue->lane.unreported);
   Command *command = describers[packet.type](call, &packet);
   if (!command) return NULL;
   command->is_ordered = !packet.queue->lane.out_of_order;

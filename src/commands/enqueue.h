@@ -11,6 +11,8 @@ typedef struct {
   size_t flags;
   // It waits for a command that was cancelled, or its signal was aborted already.
   bool is_cancelled;
+  // It has no waits and no signal, and its queue is idle.
+  bool is_due;
   const double *fields;
   Words arguments;
   Words memory;

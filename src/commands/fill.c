@@ -15,7 +15,8 @@ typedef struct {
 } Fill;
 
 // OpenCL 1.1 has no fill, so blocks of the pattern are written.
-static void write_pattern(Fill *fill, cl_command_queue queue, cl_event *event) {
+static void write_pattern(Command *command, cl_command_queue queue, cl_event *event) {
+  const Fill *fill = (Fill *)command;
   size_t block_size = fill->extent[0] < BLOCK_BYTES ? fill->extent[0] : BLOCK_BYTES;
   uint8_t *block = malloc(block_size);
   cl_int status = block ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
@@ -28,7 +29,7 @@ static void write_pattern(Fill *fill, cl_command_queue queue, cl_event *event) {
                                      block, 0, NULL, last ? event : NULL);
   }
   free(block);
-  command_check(&fill->command, status, "clEnqueueWriteBuffer");
+  command_check(command, status, "clEnqueueWriteBuffer");
 }
 
 static void write_blank_image(Command *command, cl_command_queue queue, cl_event *event) {
@@ -48,23 +49,24 @@ static void fill_through_buffer(Command *command, cl_command_queue queue, cl_eve
   static const size_t one[3] = {1, 1, 1};
   Fill *fill = (Fill *)command;
   const Memory *image = fill->place.memory;
+  _Alignas(16) uint8_t encoded[COLOR_BYTES];
   cl_image_format format = {0};
   cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE1D, .image_width = 1};
   cl_int status = cl.clGetImageInfo(image->handle, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
   cl_mem pixel =
-      status ? NULL : cl.clCreateImage(image->context->handle, 0, &format, &shape, NULL, &status);
+      status ? NULL
+             : cl.clCreateImage(image->context->state.handle, 0, &format, &shape, NULL, &status);
   if (!status)
     status = cl.clEnqueueFillImage(queue, pixel, fill->pattern, start, one, 0, NULL, NULL);
   // The queue may be out of order.
   if (!status) status = cl.clFinish(queue);
   if (!status) {
-    status = cl.clEnqueueReadImage(queue, pixel, CL_TRUE, start, one, 0, 0, fill->pattern, 0, NULL,
-                                   NULL);
+    status = cl.clEnqueueReadImage(queue, pixel, CL_TRUE, start, one, 0, 0, encoded, 0, NULL, NULL);
   }
   if (pixel) (void)cl.clReleaseMemObject(pixel);
   size_t size = image->pixel_size;
   if (!status) {
-    status = cl.clEnqueueFillBuffer(queue, image->root->handle, fill->pattern, size,
+    status = cl.clEnqueueFillBuffer(queue, image->root->handle, encoded, size,
                                     image->root_offset + fill->place.origin[0] * size,
                                     fill->extent[0] * size, 0, NULL, event);
   }
@@ -77,33 +79,62 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   size_t offset = fill->place.layout.offset;
   if (is_image(&fill->place)) {
     cl_int status = cl.clEnqueueFillImage(queue, memory->handle, fill->pattern, fill->place.origin,
-                                          fill->extent, 0, NULL, event);
+                                          fill->extent, DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueFillImage");
   } else if (memory->svm) {
-    cl_int status = cl.clEnqueueSVMMemFill(queue, memory->svm + offset, fill->pattern,
-                                           fill->pattern_size, fill->extent[0], 0, NULL, event);
+    cl_int status =
+        cl.clEnqueueSVMMemFill(queue, memory->svm + offset, fill->pattern, fill->pattern_size,
+                               fill->extent[0], DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueSVMMemFill");
-  } else if (supports(&queue_of(command)->device->support, NEED_clEnqueueFillBuffer)) {
-    cl_int status = cl.clEnqueueFillBuffer(queue, memory->handle, fill->pattern, fill->pattern_size,
-                                           offset, fill->extent[0], 0, NULL, event);
-    command_check(command, status, "clEnqueueFillBuffer");
   } else {
-    write_pattern(fill, queue, event);
+    cl_int status = cl.clEnqueueFillBuffer(queue, memory->handle, fill->pattern, fill->pattern_size,
+                                           offset, fill->extent[0], DEVICE_WAITS(command), event);
+    command_check(command, status, "clEnqueueFillBuffer");
   }
 }
 
+// Drivers store one pattern at a time, and as a type that needs its alignment.
+static void widen_pattern(Fill *fill, const Device *device) {
+  const Memory *memory = fill->place.memory;
+  size_t widest = device->quirks & QUIRK_WORKS_IN_PLACE ? MAX_PATTERN_BYTES : COLOR_BYTES;
+  size_t offsets = fill->place.layout.offset | fill->extent[0] | (uintptr_t)memory->svm |
+                   (uintptr_t)memory->root->host_storage;
+  for (; fill->pattern_size < widest && offsets % (2 * fill->pattern_size) == 0;
+       fill->pattern_size *= 2) {
+    memcpy(fill->pattern + fill->pattern_size, fill->pattern, fill->pattern_size);
+  }
+}
+
+static void choose_call(Fill *fill) {
+  Command *command = &fill->command;
+  const Device *device = queue_of(command)->device;
+  const Memory *memory = fill->place.memory;
+  if (!is_image(&fill->place)) {
+    widen_pattern(fill, device);
+    if (!supports(&device->support, NEED_clEnqueueFillBuffer)) command->submit = write_pattern;
+  } else if (!supports(&device->support, NEED_clEnqueueFillImage)) {
+    command->submit = write_blank_image;
+  } else if (memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER &&
+             device->quirks & QUIRK_NO_BUFFER_IMAGE_FILL) {
+    command->submit = fill_through_buffer;
+  }
+  command->is_plain = command->submit == submit;
+  command->may_block = !command->is_plain;
+  command->amount =
+      fill->extent[0] * fill->extent[1] * fill->extent[2] * pixel_size_at(&fill->place);
+}
+
 Command *create_clearing(Call *call, Queue *queue, Memory *memory) {
-  bool image = memory->kind == MEMORY_IMAGE;
-  bool by_hand = image && !supports(&queue->device->support, NEED_clEnqueueFillImage);
-  Fill *fill =
-      command_create(call, sizeof *fill, &queue->lane, by_hand ? write_blank_image : submit);
+  Fill *fill = command_create(call, sizeof *fill, &queue->lane, submit);
   if (!fill) return NULL;
   fill->place.memory = command_use(call, &fill->command, memory, (Access){0});
-  memcpy(fill->extent, memory->extent, sizeof fill->extent);
-  if (!image) fill->extent[0] = memory->size;
-  // PoCL fills one pattern at a time.
-  for (fill->pattern_size = COLOR_BYTES; memory->size % fill->pattern_size;)
-    fill->pattern_size /= 2;
+  fill->pattern_size = 1;
+  size_t size = memory->size;
+  // Such a block has room for the widest pattern to end in.
+  if (memory->block && memory->block->is_reusable) size += -size % BLOCK_ALIGNMENT;
+  size_t row[3] = {size, 1, 1};
+  memcpy(fill->extent, is_image(&fill->place) ? memory->extent : row, sizeof fill->extent);
+  choose_call(fill);
   return &fill->command;
 }
 
@@ -135,10 +166,7 @@ Command *describe_fill(Call *call, Packet *packet) {
   }
   if (use_place(call, &fill->command, &fill->place, fill->extent, 1, true))
     check_pattern(call, fill);
-  if (!call->failure && fill->place.memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER &&
-      queue_of(&fill->command)->device->quirks & QUIRK_NO_BUFFER_IMAGE_FILL) {
-    fill->command.submit = fill_through_buffer;
-  }
   if (is_empty(fill->extent)) fill->command.submit = submit_nothing;
+  else if (!call->failure) choose_call(fill);
   return &fill->command;
 }

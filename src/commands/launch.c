@@ -35,7 +35,8 @@ typedef struct {
   // Shared virtual memory that the kernel reaches through pointers stored in other memory.
   void **indirect;
   size_t indirect_count;
-  bool uses_svm;
+  // A hash of the shared virtual memory that it uses, or 0. See `spares_borrow`.
+  uint64_t svm_key;
   // The bytes of values follow the arguments.
   Argument arguments[];
 } Launch;
@@ -118,19 +119,16 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   if (!task_check_reason(&command->task, obstacle, "clEnqueueNDRangeKernel")) return;
   if (stdout_expects_printf()) os_stdout_block();
   cl_int status = CL_SUCCESS;
-  cl_kernel kernel = spares_borrow(spares, &status);
+  cl_kernel kernel = spares_borrow(spares, launch->svm_key, &status);
   if (!command_check(command, status, "clCreateKernel")) return;
   if (set_arguments(launch, kernel)) {
     bool has_offset = launch->offset[0] || launch->offset[1] || launch->offset[2];
-    status = cl.clEnqueueNDRangeKernel(queue, kernel, launch->dimensions,
-                                       has_offset ? launch->offset : NULL, launch->global,
-                                       launch->local[0] ? launch->local : NULL, 0, NULL, event);
+    status = cl.clEnqueueNDRangeKernel(
+        queue, kernel, launch->dimensions, has_offset ? launch->offset : NULL, launch->global,
+        launch->local[0] ? launch->local : NULL, DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueNDRangeKernel");
   }
-  // Exec info cannot be taken back, and NVIDIA remembers an SVM argument after it is replaced.
-  // Either would fail later launches once that memory is freed.
-  if (launch->uses_svm) (void)cl.clReleaseKernel(kernel);
-  else spares_give_back(spares, kernel);
+  spares_give_back(spares, launch->svm_key, kernel);
 }
 
 static void dispose(Task *task) {
@@ -213,6 +211,7 @@ static Memory *next_kernel_memory(Call *call, Words *words, Launch *launch, bool
   Memory *memory = next_memory(call, words, queue_of(&launch->command)->context);
   if (!memory) return NULL;
   if (memory->svm || memory->root->host_array) launch->command.stays_on_device = false;
+  if (memory->svm) launch->svm_key = (launch->svm_key ^ memory->storage) * 0x9E3779B97F4A7C15;
   bool writes = !is_const && !((memory->flags | memory->root->flags) & CL_MEM_READ_ONLY);
   return use_memory(call, &launch->command, memory, memory_access(memory, writes));
 }
@@ -234,7 +233,6 @@ static void next_memory_argument(Call *call, Words *words, Launch *launch, Argum
               memory_name(memory));
   }
   argument->is_svm = memory->kind == MEMORY_SVM;
-  launch->uses_svm |= argument->is_svm;
   argument->value = argument->is_svm ? (void *)memory->svm : &memory->handle;
 }
 
@@ -293,7 +291,6 @@ static void next_indirect(Call *call, Words *words, Launch *launch) {
   if (!count) return;
   call_require(call, &queue_of(&launch->command)->device->support, NEED_clSetKernelExecInfo);
   launch->indirect = call_allocate(call, count, sizeof(void *));
-  launch->uses_svm = true;
   launch->command.task.dispose = dispose;
   while (launch->indirect && !call->failure && launch->indirect_count < count) {
     Memory *memory = next_kernel_memory(call, words, launch, false);
@@ -343,7 +340,9 @@ static void describe(Call *call, Packet *packet, Launch *launch, size_t count, B
   if (launch->local[0] && device->quirks & QUIRK_32_BIT_GROUP_COUNT)
     check_group_count(call, launch);
   command->submit = submit;
-  command->workload = (uintptr_t)code + launch->global[0] * launch->global[1] * launch->global[2];
+  command->is_plain = true;
+  command->amount = launch->global[0] * launch->global[1] * launch->global[2];
+  command->quick_amount = &launch->kernel->code->quick_amount;
 }
 
 // The packet's bytes are the values of its arguments, each on an 8-byte boundary.

@@ -75,6 +75,9 @@ Map *map_create(Call *call, Queue *queue, Place place, const size_t extent[3], s
     return NULL;
   }
   map->command.task.dispose = dispose_map;
+  map->command.may_block = !queue->device->shares_host_memory;
+  map->command.amount =
+      extent[0] * extent[1] * extent[2] * (place.memory ? pixel_size_at(&place) : 1);
   map->mapping = mapping;
   map->place = place;
   memcpy(map->extent, extent, sizeof map->extent);

@@ -1,5 +1,5 @@
 // A transfer that holds its queue while the JS thread copies its array piece by piece. Each piece
-// is an internal command, whose delivery starts the next, so the event loop turns in between.
+// is an internal command or a step of its own, so the event loop turns in between.
 #include <string.h>
 
 #include "map.h"
@@ -129,46 +129,61 @@ static size_t deliver_unmap(Call *call, Task *task) {
   return 0;
 }
 
-static size_t copy_mapped_piece(Call *call, Task *task) {
+static size_t copy_piece(Call *call, Task *task) {
   Transfer *whole = (Transfer *)task;
   Progress *progress = &whole->progress;
   Bytes array = array_to_copy(call, whole);
-  size_t done = progress->position[0];
-  size_t length = whole->size - done < PIECE_BYTES ? whole->size - done : PIECE_BYTES;
+  size_t box[3] = {0};
   if (array.data) {
-    uint8_t *in_array = array.data + whole->in_array.offset + done;
-    uint8_t *mapped = progress->mapping->data + done;
-    copy_bytes(whole->writes ? mapped : in_array, whole->writes ? in_array : mapped, length);
-    progress->position[0] += length;
+    size_t pixel_size = pixel_size_at(&whole->place);
+    size_t across = progress->position[0] * pixel_size;
+    Layout in_array = shifted(whole->in_array, across, progress->position);
+    Layout on_device = shifted(progress->layout, across, progress->position);
+    take_extent(whole, box);
+    box[0] *= pixel_size;
+    transfer_copy(whole, array, in_array, progress->bytes, on_device, box);
   }
-  if (array.data && progress->position[0] < whole->size) {
-    inbox_post(object_retain(task), copy_mapped_piece);
-  } else {
+  if (array.data && progress->position[2] < whole->extent[2]) {
+    inbox_post(object_retain(task), copy_piece);
+  } else if (progress->mapping) {
     start_part(whole, mapping_create_unmap(NULL, progress->mapping), deliver_unmap);
     object_release(progress->mapping);
     progress->mapping = NULL;
+  } else {
+    resume(whole);
   }
-  return length;
+  return box[0] * box[1] * box[2];
 }
 
 static size_t deliver_map(Call *call, Task *task) {
+  const Map *map = (Map *)task;
   Transfer *whole = whole_of(task);
-  note_end(whole, (Command *)task);
-  whole->progress.mapping = object_retain(((Map *)task)->mapping);
-  return copy_mapped_piece(call, &whole->command.task);
+  note_end(whole, &map->command);
+  whole->progress.mapping = object_retain(map->mapping);
+  whole->progress.bytes = map->mapping->data;
+  whole->progress.layout = map->layout;
+  return copy_piece(call, &whole->command.task);
+}
+
+// Where the device shares the host's memory, a mapping saves one of the two copies.
+static bool is_worth_mapping(const Transfer *whole) {
+  const Memory *memory = whole->place.memory;
+  bool has_no_gaps =
+      is_image(&whole->place) ? memory == memory->root : whole->size == whole->extent[0];
+  return has_no_gaps && whole->size > PIECE_BYTES && !whole->command.is_cancelled &&
+         queue_of(&whole->command)->device->shares_host_memory;
 }
 
 size_t transfer_in_pieces(Call *call, Task *task) {
   Transfer *whole = (Transfer *)task;
-  Queue *queue = queue_of(&whole->command);
-  bool is_one_row = !is_image(&whole->place) && whole->size == whole->extent[0];
-  // Where the device shares the host's memory, a mapping saves one of the two copies.
-  if (!is_one_row || whole->size <= PIECE_BYTES || !queue->device->shares_host_memory ||
-      whole->command.is_cancelled) {
-    return start_pieces(call, whole);
+  if (transfer_reaches_device(whole)) {
+    whole->progress.bytes = memory_bytes_in_place(whole->place.memory);
+    whole->progress.layout = whole->place.layout;
+    return copy_piece(call, task);
   }
+  if (!is_worth_mapping(whole)) return start_pieces(call, whole);
   size_t flags = whole->writes ? FLAG_WRITES | FLAG_DISCARDS : FLAG_READS;
-  start_part(whole, (Command *)map_create(NULL, queue, whole->place, whole->extent, flags),
-             deliver_map);
+  Map *map = map_create(NULL, queue_of(&whole->command), whole->place, whole->extent, flags);
+  start_part(whole, (Command *)map, deliver_map);
   return 0;
 }

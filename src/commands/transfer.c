@@ -6,78 +6,83 @@
 #include "../objects/host_memory.h"
 #include "../schedule/report.h"
 
-static StagingPool *pool_of(const Transfer *transfer) {
+// From these sizes, a copy saved is worth more than what keeps a transfer from the driver costs.
+enum { COPIED_AT_CALL_BYTES = 128 << 10, COPIED_WHEN_DUE_BYTES = 256 << 10 };
+
+static Staging *staging_of(const Transfer *transfer) {
   return &queue_of(&transfer->command)->context->staging;
 }
 
 static void submit_image(Transfer *t, cl_command_queue queue, void *host, cl_event *event) {
+  Command *command = &t->command;
   cl_mem image = t->place.memory->handle;
   const size_t *origin = t->place.origin;
   cl_int status = t->writes ? cl.clEnqueueWriteImage(queue, image, CL_FALSE, origin, t->extent, 0,
-                                                     0, host, 0, NULL, event)
+                                                     0, host, DEVICE_WAITS(command), event)
                             : cl.clEnqueueReadImage(queue, image, CL_FALSE, origin, t->extent, 0, 0,
-                                                    host, 0, NULL, event);
-  command_check(&t->command, status, t->writes ? "clEnqueueWriteImage" : "clEnqueueReadImage");
+                                                    host, DEVICE_WAITS(command), event);
+  command_check(command, status, t->writes ? "clEnqueueWriteImage" : "clEnqueueReadImage");
 }
 
 static void submit_rect(Transfer *t, cl_command_queue queue, void *host, cl_event *event) {
+  Command *command = &t->command;
   static const size_t start[3];
   cl_mem buffer = t->place.memory->handle;
   Rect rect = rect_of(t->place.layout, t->box);
   cl_int status = t->writes
                       ? cl.clEnqueueWriteBufferRect(queue, buffer, CL_FALSE, rect.origin, start,
                                                     t->box, rect.row_pitch, rect.slice_pitch, 0, 0,
-                                                    host, 0, NULL, event)
+                                                    host, DEVICE_WAITS(command), event)
                       : cl.clEnqueueReadBufferRect(queue, buffer, CL_FALSE, rect.origin, start,
                                                    t->box, rect.row_pitch, rect.slice_pitch, 0, 0,
-                                                   host, 0, NULL, event);
-  command_check(&t->command, status,
+                                                   host, DEVICE_WAITS(command), event);
+  command_check(command, status,
                 t->writes ? "clEnqueueWriteBufferRect" : "clEnqueueReadBufferRect");
 }
 
 static void submit_svm(Transfer *t, cl_command_queue queue, void *host, cl_event *event) {
+  Command *command = &t->command;
   void *shared = t->place.memory->svm + t->place.layout.offset;
-  cl_int status = cl.clEnqueueSVMMemcpy(queue, CL_FALSE, t->writes ? shared : host,
-                                        t->writes ? host : shared, t->size, 0, NULL, event);
-  command_check(&t->command, status, "clEnqueueSVMMemcpy");
+  cl_int status =
+      cl.clEnqueueSVMMemcpy(queue, CL_FALSE, t->writes ? shared : host, t->writes ? host : shared,
+                            t->size, DEVICE_WAITS(command), event);
+  command_check(command, status, "clEnqueueSVMMemcpy");
 }
 
 static void submit_linear(Transfer *t, cl_command_queue queue, void *host, cl_event *event) {
+  Command *command = &t->command;
   cl_mem buffer = t->place.memory->handle;
   size_t offset = t->place.layout.offset;
-  cl_int status =
-      t->writes
-          ? cl.clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, t->size, host, 0, NULL, event)
-          : cl.clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, t->size, host, 0, NULL, event);
-  command_check(&t->command, status, t->writes ? "clEnqueueWriteBuffer" : "clEnqueueReadBuffer");
+  cl_int status = t->writes ? cl.clEnqueueWriteBuffer(queue, buffer, CL_FALSE, offset, t->size,
+                                                      host, DEVICE_WAITS(command), event)
+                            : cl.clEnqueueReadBuffer(queue, buffer, CL_FALSE, offset, t->size, host,
+                                                     DEVICE_WAITS(command), event);
+  command_check(command, status, t->writes ? "clEnqueueWriteBuffer" : "clEnqueueReadBuffer");
 }
 
 static bool has_gaps(const Transfer *transfer) {
   return !is_image(&transfer->place) && !layout_is_packed(transfer->place.layout, transfer->box);
 }
 
+static void claim(Command *command) {
+  Transfer *transfer = (Transfer *)command;
+  Staging *staging = staging_of(transfer);
+  bool is_pinned = transfer->in_place || staging_claim(staging, &transfer->staged, transfer->size);
+  command->may_block = !is_pinned || (staging->pins && transfer->place.memory->svm);
+}
+
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Transfer *transfer = (Transfer *)command;
-  // Pinning is too slow for the JS thread, so a write that found none pins for the next one.
-  if (!transfer->in_place && !transfer->staging.pooled) {
-    staging_reserve(pool_of(transfer), transfer->size);
-  }
-  if (!transfer->in_place && !transfer->writes &&
-      !staging_take(pool_of(transfer), transfer->size, &transfer->staging)) {
-    command_check(command, CL_OUT_OF_HOST_MEMORY, "malloc");
-    return;
-  }
-  void *host = transfer->in_place ? transfer->in_place : transfer->staging.data;
+  void *host = transfer->in_place;
+  if (!host) host = staging_settle(staging_of(transfer), &transfer->staged, transfer->size);
+  if (!command_check(command, host ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "malloc")) return;
   if (is_image(&transfer->place)) submit_image(transfer, queue, host, event);
   else if (has_gaps(transfer)) submit_rect(transfer, queue, host, event);
   else if (transfer->place.memory->svm) submit_svm(transfer, queue, host, event);
   else submit_linear(transfer, queue, host, event);
 }
 
-static void free_staging(Command *command) {
-  Transfer *transfer = (Transfer *)command;
-  staging_give_back(pool_of(transfer), &transfer->staging);
-}
+static void free_staging(Command *command) { staging_give_back(&((Transfer *)command)->staged); }
 
 static void dispose(Task *task) {
   Transfer *transfer = (Transfer *)task;
@@ -98,6 +103,9 @@ Transfer *transfer_create(Call *call, Queue *queue, bool writes, Place place,
   memcpy(transfer->box, extent, sizeof transfer->box);
   transfer->box[0] *= pixel_size_at(&place);
   transfer->size = transfer->box[0] * extent[1] * extent[2];
+  transfer->command.amount = transfer->size;
+  transfer->command.claim = claim;
+  transfer->command.is_plain = true;
   return transfer;
 }
 
@@ -111,18 +119,35 @@ Bytes transfer_array(Call *call, const Transfer *transfer) {
   return layout_end(transfer->in_array, transfer->box) <= array.length ? array : (Bytes){0};
 }
 
+void transfer_copy(const Transfer *transfer, Bytes array, Layout in_array, uint8_t *bytes,
+                   Layout layout, const size_t box[3]) {
+  if (transfer->writes) copy_box(bytes, layout, array.data, in_array, box);
+  else copy_box(array.data, in_array, bytes, layout, box);
+}
+
+static void copy_staged(const Transfer *transfer, Bytes array) {
+  transfer_copy(transfer, array, transfer->in_array, transfer->staged.block->memory.host,
+                layout_packed(transfer->box), transfer->box);
+}
+
 bool transfer_stage(Transfer *transfer, Bytes array) {
-  if (!staging_take(pool_of(transfer), transfer->size, &transfer->staging)) return false;
-  copy_box(transfer->staging.data, layout_packed(transfer->box), array.data, transfer->in_array,
-           transfer->box);
-  return true;
+  transfer->staged.block = staging_take(staging_of(transfer), transfer->size);
+  if (transfer->staged.block) copy_staged(transfer, array);
+  return transfer->staged.block != NULL;
 }
 
 size_t transfer_unstage(Transfer *transfer, Bytes array) {
-  copy_box(array.data, transfer->in_array, transfer->staging.data, layout_packed(transfer->box),
-           transfer->box);
+  copy_staged(transfer, array);
   free_staging(&transfer->command);
   return transfer->size;
+}
+
+static void copy_at_call(Call *call, Command *command) {
+  const Transfer *transfer = (Transfer *)command;
+  transfer_copy(transfer, argument_bytes(call, 1), transfer->in_array,
+                memory_bytes_in_place(transfer->place.memory), transfer->place.layout,
+                transfer->box);
+  command->has_run = true;
 }
 
 static void remember_read(Call *call, Command *command) {
@@ -143,7 +168,7 @@ static size_t deliver_read(Call *call, Task *task) {
   if (!task->status && !transfer->command.is_cancelled) {
     Bytes array = transfer_array(call, transfer);
     if (!array.data) task_check(task, STATUS_ARRAY_GONE, NULL);
-    else if (transfer->staging.data) copied = transfer_unstage(transfer, array);
+    else if (transfer->staged.block) copied = transfer_unstage(transfer, array);
   }
   free_staging(&transfer->command);
   return copied + report_deliver(call, task);
@@ -161,20 +186,36 @@ static Access access_to_array(Call *call, const Transfer *transfer, ArrayOwner o
   return (Access){.range = range, .writes = !transfer->writes};
 }
 
+static void keep_from_driver(Command *command) {
+  command->submit = submit_nothing;
+  command->claim = NULL;
+  command->is_plain = false;
+}
+
 // Staging is copied at the call or at the delivery. That is too early or too late for an array that
 // other commands can write meanwhile, and too long for a large one.
-static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, Bytes array) {
+static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, const Packet *packet) {
   Command *command = &transfer->command;
+  Bytes array = packet->bytes;
   Access access = access_to_array(call, transfer, owner, array);
   command_use(call, command, owner.object, access);
+  bool is_reachable = transfer_reaches_device(transfer);
+  bool is_being_filled = ranges_overlap(&call->state->to_be_filled, access.range);
   if (owner.is_host_array && layout_is_packed(transfer->in_array, transfer->box)) {
     transfer->in_place = array.data + transfer->in_array.offset;
   } else if (owner.object || transfer->size > PIECE_BYTES ||
-             (transfer->writes && ranges_overlap(&call->state->to_be_filled, access.range))) {
+             (transfer->writes && is_being_filled)) {
     command->on_js_thread = transfer_in_pieces;
-    command->submit = submit_nothing;
-  } else if (transfer->writes && !transfer_stage(transfer, array)) {
-    call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
+    keep_from_driver(command);
+  } else if (is_reachable && transfer->size >= COPIED_AT_CALL_BYTES && packet->is_due &&
+             !command->wait_count && !is_being_filled) {
+    command->on_enqueue = copy_at_call;
+    return;
+  } else if (transfer->writes) {
+    if (!transfer_stage(transfer, array)) call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
+  } else if (is_reachable && transfer->size >= COPIED_WHEN_DUE_BYTES) {
+    command->on_js_thread = transfer_in_pieces;
+    command->can_skip_js_thread = true;
   }
   if (!transfer->writes) command->task.deliver = deliver_read;
   if (!transfer->writes && !owner.object) {
@@ -203,8 +244,8 @@ Command *describe_transfer(Call *call, Packet *packet) {
   if (!use_place(call, command, &transfer->place, extent, 1, writes)) return command;
   check_host_access(call, place.memory, !writes, writes);
   layout_check(call, &transfer->in_array, transfer->box, packet->bytes.length, "array");
-  if (!transfer->size) command->submit = submit_nothing;
+  if (!transfer->size) keep_from_driver(command);
   if (transfer->size && has_gaps(transfer)) check_rect(call, &transfer->place, transfer->box);
-  if (transfer->size && !call->failure) choose_path(call, transfer, owner, packet->bytes);
+  if (transfer->size && !call->failure) choose_path(call, transfer, owner, packet);
   return command;
 }

@@ -1,13 +1,13 @@
 // Reads and writes between device memory and a JS array. JS can detach or shrink an array at any
 // time, so the driver gets only a host array in place. Anything else goes through staging, which
-// only the JS thread copies to or from the array.
+// only the JS thread copies to or from the array, unless that thread can reach the device's memory.
 #pragma once
 
 #include "../objects/mapping.h"
 #include "place.h"
 
-// The largest block of staging, and a few milliseconds of copying at most.
-enum { PIECE_BYTES = LARGEST_STAGING_BYTES };
+// A few milliseconds of copying at most.
+enum { PIECE_BYTES = 8 << 20 };
 
 // How far a transfer in pieces has come.
 typedef struct {
@@ -16,7 +16,9 @@ typedef struct {
   size_t in_flight;
   cl_int status;
   const char *routine;
-  // Where the pieces go through a mapping.
+  // Where the JS thread copies the pieces by itself: the device's side, and any mapping of that.
+  uint8_t *bytes;
+  Layout layout;
   Mapping *mapping;
 } Progress;
 
@@ -31,7 +33,7 @@ typedef struct {
   Layout in_array;
   // One of these holds the box, packed.
   uint8_t *in_place;
-  Staging staging;
+  Staged staged;
 
   // Of a read into an ordinary array, until it has been delivered.
   Range filling;
@@ -50,6 +52,15 @@ Bytes transfer_array(Call *call, const Transfer *transfer);
 bool transfer_stage(Transfer *transfer, Bytes array);
 // Gives the bytes that it copied.
 size_t transfer_unstage(Transfer *transfer, Bytes array);
+
+// Whether the JS thread can copy straight to or from the device's memory. Only the driver's own
+// copy has a profile.
+static inline bool transfer_reaches_device(const Transfer *transfer) {
+  return !transfer->command.lane->profiling && memory_bytes_in_place(transfer->place.memory);
+}
+// Copies a box between the array and the device's side, whichever way the transfer goes.
+void transfer_copy(const Transfer *transfer, Bytes array, Layout in_array, uint8_t *bytes,
+                   Layout layout, const size_t box[3]);
 
 // In pieces.c: the `on_js_thread` of a transfer that is large, or must not touch its array before
 // it is due.

@@ -1,111 +1,139 @@
 #include "staging.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-enum { POOL_LIMIT = 96 << 20 };
+#include "../process/exit.h"
 
-static const struct {
-  size_t block_bytes;
-  size_t blocks_in_slab;
-} classes[STAGING_CLASSES] = {{64 << 10, 16}, {1 << 20, 2}, {LARGEST_STAGING_BYTES, 1}};
-
-struct StagingSlab {
-  Pinned memory;
-  StagingSlab *next;
+enum {
+  PINNED = CL_MEM_ALLOC_HOST_PTR,
+  SMALLEST_PINNED_BYTES = 16 << 10,
+  // Up to this size, pinned blocks come in powers of two, several at a time, and are worth a copy.
+  SMALL_BYTES = 1 << 20,
+  MOST_PINNED_AT_ONCE = 16,
+  MOST_SMALL_PINNED = 512,
+  // Pinning costs several unpinned transfers, so one write and one read do not start it.
+  MISSES_WORTH_PINNING = 3,
+  LONGEST_BETWEEN_MISSES_MICROSECONDS = 2000000,
 };
 
-cl_int pinned_allocate(const StagingPool *pool, size_t size, Pinned *pinned) {
-  cl_int status = CL_SUCCESS;
-  cl_mem buffer = cl.clCreateBuffer(pool->context, CL_MEM_ALLOC_HOST_PTR, size, NULL, &status);
-  if (status != CL_SUCCESS) return status;
-  uint8_t *data = cl.clEnqueueMapBuffer(pool->queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                        size, 0, NULL, NULL, &status);
-  if (status == CL_SUCCESS) *pinned = (Pinned){buffer, data};
-  else (void)cl.clReleaseMemObject(buffer);
-  return status;
+static size_t pinned_size(size_t size) {
+  if (size > SMALL_BYTES) return pool_class_size(size);
+  size_t power = SMALLEST_PINNED_BYTES;
+  while (power < size) power *= 2;
+  return power;
 }
 
-void pinned_free(const StagingPool *pool, Pinned pinned) {
-  (void)cl.clEnqueueUnmapMemObject(pool->queue, pinned.buffer, pinned.data, 0, NULL, NULL);
-  (void)cl.clFinish(pool->queue);
-  (void)cl.clReleaseMemObject(pinned.buffer);
+static Block *take_pinned(Staging *staging, size_t size) {
+  return staging->pins ? pool_take(&staging->pool, pinned_size(size), PINNED) : NULL;
 }
 
-// STAGING_CLASSES if no block can hold it.
-static size_t class_of(const StagingPool *pool, size_t size) {
-  size_t index = 0;
-  while (index < STAGING_CLASSES && size > classes[index].block_bytes) index++;
-  return index;
+static Block *take_ordinary(Staging *staging, size_t size) {
+  Block *block = pool_take(&staging->pool, size, 0);
+  if (block || !(block = block_create(&staging->pool, size, 0, true))) return block;
+  allocate_on_host(&block->memory);
+  if (!block->memory.host && pools_reclaim()) allocate_on_host(&block->memory);
+  if (block->memory.host) return block;
+  block->is_reusable = false;
+  block_give_back(block);
+  return NULL;
 }
 
-// A free block holds the address of the next.
-static void push_block(StagingPool *pool, size_t index, void *block) {
-  *(void **)block = pool->free_blocks[index];
-  pool->free_blocks[index] = block;
+Block *staging_take(Staging *staging, size_t size) {
+  // A backlog of tiny writes would take every pinned block from those that are due.
+  Block *block = size > SMALLEST_PINNED_BYTES ? take_pinned(staging, size) : NULL;
+  return block ? block : take_ordinary(staging, size);
 }
 
-bool staging_take(StagingPool *pool, size_t size, Staging *staging) {
-  size_t index = class_of(pool, size);
-  void *block = NULL;
-  if (index < STAGING_CLASSES) {
-    os_lock(&pool->lock);
-    block = pool->free_blocks[index];
-    if (block) pool->free_blocks[index] = *(void **)block;
-    os_unlock(&pool->lock);
+static bool has_room_to_pin(Pool *pool, size_t size) {
+  return atomic_load(&pool->pinned_bytes) + size <= pool->most_bytes &&
+         (size > SMALL_BYTES || atomic_load(&pool->pinned_count) < MOST_SMALL_PINNED);
+}
+
+static bool pin_one(Pool *pool, size_t size) {
+  Block *block = has_room_to_pin(pool, size) ? block_create(pool, size, PINNED, true) : NULL;
+  if (!block) return false;
+  driver_work_begin();
+  driver_enter(pool->state);
+  bool is_pinned = allocate_pinned(pool->state, &block->memory) == CL_SUCCESS;
+  driver_leave(pool->state);
+  driver_work_end();
+  if (is_pinned) {
+    atomic_fetch_add(&pool->pinned_bytes, size);
+    atomic_fetch_add(&pool->pinned_count, 1);
   }
-  *staging = (Staging){block ? block : malloc(size), size, block != NULL};
-  return staging->data != NULL;
+  block->is_reusable &= is_pinned;
+  block_give_back(block);
+  return is_pinned;
 }
 
-void staging_give_back(StagingPool *pool, Staging *staging) {
-  if (staging->pooled) {
-    os_lock(&pool->lock);
-    push_block(pool, class_of(pool, staging->size), staging->data);
-    os_unlock(&pool->lock);
-  } else {
-    free(staging->data);
+// With the lock held.
+static Demand *next_demand(Staging *staging) {
+  for (size_t i = 0; i < POOL_CLASSES; i++) {
+    if (staging->demands[i].wanted) return &staging->demands[i];
   }
-  *staging = (Staging){0};
+  return NULL;
 }
 
-static bool allocate_slab(const StagingPool *pool, size_t size, Pinned *memory) {
-  if (pool->queue) return pinned_allocate(pool, size, memory) == CL_SUCCESS;
-  *memory = (Pinned){NULL, malloc(size)};
-  return memory->data != NULL;
-}
-
-void staging_reserve(StagingPool *pool, size_t size) {
-  size_t index = class_of(pool, size);
-  if (index == STAGING_CLASSES) return;
-  size_t block_bytes = classes[index].block_bytes;
-  size_t slab_bytes = block_bytes * classes[index].blocks_in_slab;
+static void pin_wanted(Work *work) {
+  Staging *staging = CONTAINER_OF(work, Staging, pinning);
+  Pool *pool = &staging->pool;
+  Inbox *inbox = staging->inbox;
   os_lock(&pool->lock);
-  bool grow = !pool->free_blocks[index] && pool->pooled_bytes + slab_bytes <= POOL_LIMIT;
-  // A failure counts against the limit too, so a driver that cannot pin is not asked forever.
-  if (grow) pool->pooled_bytes += slab_bytes;
-  os_unlock(&pool->lock);
-
-  StagingSlab *slab = grow ? malloc(sizeof *slab) : NULL;
-  if (!slab || !allocate_slab(pool, slab_bytes, &slab->memory)) {
-    free(slab);
-    return;
+  for (Demand *demand; !inbox_is_closed(inbox) && (demand = next_demand(staging));) {
+    size_t size = demand->wanted;
+    os_unlock(&pool->lock);
+    size_t count = 1;
+    while (pin_one(pool, size) && count < MOST_PINNED_AT_ONCE && count * size < SMALL_BYTES)
+      count++;
+    os_lock(&pool->lock);
+    demand->wanted = 0;
   }
+  staging->is_pinning = false;
+  os_unlock(&pool->lock);
+  object_release(pool->state->owner);
+  inbox_work_end(inbox);
+}
+
+// Pinning takes milliseconds, so it is done on another thread, for later transfers.
+static void note_miss(Staging *staging, size_t size) {
+  Pool *pool = &staging->pool;
+  if (!pool_can_keep(pool, size) || !has_room_to_pin(pool, size)) return;
+  Demand *demand = &staging->demands[pool_class_of(size)];
+  uint64_t now = os_microseconds();
   os_lock(&pool->lock);
-  slab->next = pool->slabs;
-  pool->slabs = slab;
-  for (size_t at = 0; at < slab_bytes; at += block_bytes) {
-    push_block(pool, index, slab->memory.data + at);
+  if (now - demand->last_miss > LONGEST_BETWEEN_MISSES_MICROSECONDS) demand->misses = 0;
+  demand->last_miss = now;
+  if (++demand->misses >= MISSES_WORTH_PINNING) demand->wanted = size;
+  if (demand->wanted && !staging->is_pinning && threads_run(&staging->pinning, pin_wanted)) {
+    staging->is_pinning = true;
+    object_retain(pool->state->owner);
+    inbox_work_begin(staging->inbox);
   }
   os_unlock(&pool->lock);
 }
 
-void staging_pool_destroy(StagingPool *pool) {
-  while (pool->slabs) {
-    StagingSlab *slab = pool->slabs;
-    pool->slabs = slab->next;
-    if (pool->queue) pinned_free(pool, slab->memory);
-    else free(slab->memory.data);
-    free(slab);
+bool staging_claim(Staging *staging, Staged *staged, size_t size) {
+  if (!staging->pins || (staged->block && staged->block->memory.is_pinned)) return true;
+  if (!staged->pinned && (!staged->block || size <= SMALL_BYTES)) {
+    staged->pinned = take_pinned(staging, size);
   }
-  os_mutex_destroy(&pool->lock);
+  return staged->pinned != NULL;
+}
+
+uint8_t *staging_settle(Staging *staging, Staged *staged, size_t size) {
+  if (staged->pinned) {
+    if (staged->block) memcpy(staged->pinned->memory.host, staged->block->memory.host, size);
+    block_give_back(staged->block);
+    *staged = (Staged){.block = staged->pinned};
+  }
+  if (!staged->block) staged->block = take_ordinary(staging, size);
+  if (!staged->block) return NULL;
+  if (staging->pins && !staged->block->memory.is_pinned) note_miss(staging, pinned_size(size));
+  return staged->block->memory.host;
+}
+
+void staging_give_back(Staged *staged) {
+  block_give_back(staged->block);
+  block_give_back(staged->pinned);
+  *staged = (Staged){0};
 }

@@ -1,40 +1,41 @@
 // Memory between JS arrays and the driver, which never sees JS's own: that can be detached or
-// shrunk at any time. Blocks are reused, and pinned where the device has memory of its own.
+// shrunk at any time. Where the device has memory of its own, sizes that recur get pinned blocks.
 #pragma once
 
-#include "../process/loader.h"
-#include "../process/os.h"
+#include "../bind/inbox.h"
+#include "pool.h"
 
 typedef struct {
-  cl_mem buffer;
-  uint8_t *data;
-} Pinned;
-
-typedef struct StagingSlab StagingSlab;
-enum { STAGING_CLASSES = 3, LARGEST_STAGING_BYTES = 8 << 20 };
-
-typedef struct {
-  cl_context context;
-  // An otherwise idle queue for mapping pinned memory. NULL if the device shares the host's.
-  cl_command_queue queue;
-  OsMutex lock;
-  StagingSlab *slabs;
-  size_t pooled_bytes;
-  void *free_blocks[STAGING_CLASSES];
-} StagingPool;
+  unsigned misses;
+  uint64_t last_miss;
+  // The size to pin, or 0.
+  size_t wanted;
+} Demand;
 
 typedef struct {
-  uint8_t *data;
-  size_t size;
-  bool pooled;
+  Pool pool;
+  bool pins;
+  Inbox *inbox;
+  // Guarded by the pool's lock.
+  Demand demands[POOL_CLASSES];
+  bool is_pinning;
+  Work pinning;
 } Staging;
 
-cl_int pinned_allocate(const StagingPool *pool, size_t size, Pinned *pinned);
-void pinned_free(const StagingPool *pool, Pinned pinned);
+// None of these calls the driver, and `block_give_back` takes what they give.
+// For bytes that are copied in now. NULL if there is no memory.
+Block *staging_take(Staging *staging, size_t size);
 
-// These two never call the driver. With no block free, staging comes from the heap.
-bool staging_take(StagingPool *pool, size_t size, Staging *staging);
-void staging_give_back(StagingPool *pool, Staging *staging);
-// Adds blocks if no block of this size is free, within the pool's limit.
-void staging_reserve(StagingPool *pool, size_t size);
-void staging_pool_destroy(StagingPool *pool);
+// What a command has of staging.
+typedef struct {
+  // NULL for a read, until it is due.
+  Block *block;
+  // Takes the place of `block` as the command is submitted.
+  Block *pinned;
+} Staged;
+
+// As the command is due: says whether the driver will get pinned memory, or needs none.
+bool staging_claim(Staging *staging, Staged *staged, size_t size);
+// As it is submitted: the memory for the driver, or NULL if there is none.
+uint8_t *staging_settle(Staging *staging, Staged *staged, size_t size);
+void staging_give_back(Staged *staged);

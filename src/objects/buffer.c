@@ -1,29 +1,74 @@
 // Buffers and sub-buffers.
 #include <stdlib.h>
+#include <string.h>
 
 #include "../bind/handles.h"
 #include "host_memory.h"
 #include "memory.h"
 #include "methods.h"
 
-// Up to this size, copying zeroes in is quicker than a command that clears the buffer.
-enum { ZERO_BYTES = 256 << 10, QUICK_BYTES = 1 << 20 };
-static uint8_t zeroes[ZERO_BYTES];
+// Up to this size, clearing memory at once is quicker than a command that does it.
+enum { CLEARED_AT_ONCE_BYTES = 256 << 10 };
 
-static void allocate_buffer(Call *call, Memory *buffer, const cl_mem_properties *properties,
-                            InitialData initial) {
-  Context *context = buffer->context;
-  if (properties) call_require(call, &context->support, NEED_clCreateBufferWithProperties);
-  if (call->failure) return;
+// `host` is the memory for the driver to use in place, or NULL.
+static cl_mem create_handle(Call *call, const Memory *buffer, size_t size, void *host,
+                            const cl_mem_properties *properties) {
+  ContextState *state = &buffer->context->state;
+  if (properties) call_require(call, &buffer->context->support, NEED_clCreateBufferWithProperties);
+  if (call->failure) return NULL;
+  cl_mem_flags flags = memory_driver_flags(buffer);
+  if (host && !buffer->host_array) flags &= ~CL_MEM_ALLOC_HOST_PTR;
+  if (host) flags |= CL_MEM_USE_HOST_PTR;
   cl_int status = CL_SUCCESS;
-  driver_enter(&context->state);
-  buffer->handle =
-      properties
-          ? cl.clCreateBufferWithProperties(context->handle, properties, initial.flags,
-                                            buffer->size, initial.host, &status)
-          : cl.clCreateBuffer(context->handle, initial.flags, buffer->size, initial.host, &status);
-  driver_leave(&context->state);
+  driver_enter(state);
+  cl_mem handle = properties ? cl.clCreateBufferWithProperties(state->handle, properties, flags,
+                                                               size, host, &status)
+                             : cl.clCreateBuffer(state->handle, flags, size, host, &status);
+  driver_leave(state);
   call_driver(call, status, properties ? "clCreateBufferWithProperties" : "clCreateBuffer");
+  return handle;
+}
+
+static Block *create_block(Call *call, const Memory *buffer, const cl_mem_properties *properties) {
+  Context *context = buffer->context;
+  bool in_place = context->state.quirks & QUIRK_WORKS_IN_PLACE;
+  bool can_round_up = pool_class_size(buffer->size) <= context->max_allocation;
+  Block *block = block_create(&context->buffers, buffer->size, memory_driver_flags(buffer),
+                              can_round_up && !properties);
+  if (block && in_place) block->is_zero = allocate_on_host(&block->memory);
+  if (!block || (in_place && !block->memory.host)) {
+    call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
+  }
+  if (!block) return NULL;
+  Allocation *memory = &block->memory;
+  memory->buffer = create_handle(call, buffer, memory->size, memory->host, properties);
+  block->is_reusable &= !call->failure;
+  return block;
+}
+
+static void give_storage(Call *call, Memory *buffer, const cl_mem_properties *properties) {
+  if (call->failure) return;
+  Pool *pool = &buffer->context->buffers;
+  if (!properties) buffer->block = pool_take(pool, buffer->size, memory_driver_flags(buffer));
+  if (!buffer->block) buffer->block = create_block(call, buffer, properties);
+  if (!buffer->block) return;
+  buffer->handle = buffer->block->memory.buffer;
+  buffer->host_storage = buffer->block->memory.host;
+  // The very next buffer can then have the block.
+  buffer->object.destroys_inline = true;
+}
+
+static void give_content(Call *call, Memory *buffer, Content content, const uint8_t *data) {
+  if (call->failure) return;
+  uint8_t *bytes = buffer->host_storage;
+  size_t box[3] = {buffer->size, 1, 1};
+  if (content == CONTENT_COPY) {
+    if (bytes) copy_bytes(bytes, data, buffer->size);
+    else memory_stage_initial_data(call, buffer, data, layout_packed(box), box);
+  } else if (content == CONTENT_ZERO && !buffer->block->is_zero) {
+    if (bytes && buffer->size <= CLEARED_AT_ONCE_BYTES) memset(bytes, 0, buffer->size);
+    else buffer->needs_preparing = true;
+  }
 }
 
 // ([context, flags, size, content, host array or 0, count, properties...], data): a handle.
@@ -43,31 +88,21 @@ static napi_value create_buffer(Call *call) {
   }
   Memory *buffer = memory_create(call, context, MEMORY_BUFFER, NULL);
   if (!buffer) return NULL;
-  memory_set_size(buffer, size);
-  // The next buffer then gets the same memory, while it is still in the cache.
-  buffer->object.destroys_inline =
-      context->state.quirks & QUIRK_QUICK_RELEASE && size <= QUICK_BYTES;
-
+  buffer->size = size;
   buffer->flags = flags;
-  InitialData initial;
+  cl_mem_properties *properties = next_memory_properties(call, &words);
   if (content == CONTENT_HOST_ARRAY) {
     buffer->host_array = object_retain(owner.object);
     buffer->host_storage = data.data;
     buffer->storage = owner.storage;
     buffer->storage_offset = owner.offset;
-    initial = (InitialData){.flags = flags | CL_MEM_USE_HOST_PTR, .host = data.data};
-  } else if (content == CONTENT_COPY || (content == CONTENT_ZERO && size <= ZERO_BYTES)) {
-    size_t box[3] = {size, 1, 1};
-    initial =
-        memory_initial_data(call, buffer, has_data ? data.data : zeroes, layout_packed(box), box);
+    buffer->handle = create_handle(call, buffer, size, data.data, properties);
   } else {
-    initial = memory_no_initial_data(call, buffer);
-    buffer->needs_preparing = content == CONTENT_ZERO;
+    give_storage(call, buffer, properties);
+    give_content(call, buffer, content, data.data);
   }
-  cl_mem_properties *properties = next_memory_properties(call, &words);
-  allocate_buffer(call, buffer, properties, initial);
   free(properties);
-  return handle_return(call, buffer);
+  return memory_return(call, buffer);
 }
 
 // Any one device is enough to make a sub-buffer, but a launch on another would then fail.
@@ -84,16 +119,10 @@ static void cut_from_root(Call *call, Memory *part) {
   cl_buffer_region region = {part->root_offset, part->size};
   cl_int status = CL_SUCCESS;
   driver_enter(&part->context->state);
-  part->handle = cl.clCreateSubBuffer(part->root->handle, part->flags, CL_BUFFER_CREATE_TYPE_REGION,
-                                      &region, &status);
+  part->handle = cl.clCreateSubBuffer(part->root->handle, memory_driver_flags(part),
+                                      CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
   driver_leave(&part->context->state);
   call_driver(call, status, "clCreateSubBuffer");
-}
-
-static void lay_over_root(Call *call, Memory *part) {
-  allocate_buffer(call, part, NULL,
-                  (InitialData){.flags = part->flags | CL_MEM_USE_HOST_PTR,
-                                .host = part->root->host_storage + part->root_offset});
 }
 
 // A part has no rights that the whole lacks. Oclgrind does not check that.
@@ -136,9 +165,11 @@ static napi_value create_sub_buffer(Call *call) {
   part->flags = flags;
   part->root_offset += offset;
 
+  part->object.destroys_inline = context->state.quirks & QUIRK_QUICK_RELEASE;
+
   // OpenCL has no sub-buffers of sub-buffers, so all are cut from the root.
-  bool stands_in = context->state.quirks & QUIRK_UNSAFE_SUB_BUFFERS && part->root->host_storage;
-  if (stands_in) lay_over_root(call, part);
+  uint8_t *in_place = memory_bytes_in_place(part);
+  if (in_place) part->handle = create_handle(call, part, size, in_place, NULL);
   else cut_from_root(call, part);
   return handle_return(call, part);
 }

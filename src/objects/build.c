@@ -46,16 +46,16 @@ static cl_program link_programs(Build *build, size_t count, const cl_program *in
   const Program *program = program_of(build);
   cl_int status = CL_SUCCESS;
   // After a failed link there may still be a program, for the sake of its log.
-  cl_program linked =
-      cl.clLinkProgram(program->context->handle, program->devices.count, program->devices.handles,
-                       build->options, (cl_uint)count, inputs, NULL, NULL, &status);
+  cl_program linked = cl.clLinkProgram(program->context->state.handle, program->devices.count,
+                                       program->devices.handles, build->options, (cl_uint)count,
+                                       inputs, NULL, NULL, &status);
   check(build, status, "clLinkProgram");
   return linked;
 }
 
 static cl_program create(Build *build) {
   const DeviceList *devices = &program_of(build)->devices;
-  cl_context context = program_of(build)->context->handle;
+  cl_context context = program_of(build)->context->state.handle;
   cl_int status = CL_SUCCESS;
   cl_program handle = NULL;
   switch (build->form) {

@@ -1,26 +1,32 @@
 #include "context.h"
 
-#include "../bind/handles.h"
+#include "../bind/environment.h"
 #include "../bind/query.h"
 #include "../schedule/jobs.h"
+#include "../schedule/runner.h"
 #include "methods.h"
 
 enum { CONTEXT_WEIGHT = 16 << 20, MAX_PROPERTIES = 8 };
+// A pool takes at most this part of the memory that it draws on.
+enum { POOL_FRACTION = 16, LARGEST_HOST_POOL_BYTES = 256 << 20 };
 
 static void destroy(Object *object) {
   Context *context = (Context *)object;
   driver_enter(&context->state);
-  staging_pool_destroy(&context->staging);
+  runner_destroy(context->state.runner);
+  pool_destroy(&context->buffers);
+  pool_destroy(&context->staging.pool);
   if (context->state.spare_queue) (void)cl.clReleaseCommandQueue(context->state.spare_queue);
-  if (context->handle) (void)cl.clReleaseContext(context->handle);
+  if (context->state.handle) (void)cl.clReleaseContext(context->state.handle);
   driver_leave(&context->state);
   device_list_free(&context->devices);
+  object_release(context->staging.inbox);
   os_mutex_destroy(&context->state.lock);
   os_mutex_destroy(&context->state.mapping_lock);
 }
 
 static cl_int query(Call *call, Object *object, Query *query) {
-  return QUERY(query, clGetContextInfo, ((Context *)object)->handle);
+  return QUERY(query, clGetContextInfo, ((Context *)object)->state.handle);
 }
 
 const Type context_type = {.name = "Context", .destroy = destroy, .query = query};
@@ -38,8 +44,27 @@ bool context_check_device(Call *call, const Context *context, const Device *devi
 
 typedef struct {
   Job job;
+  size_t host_bytes;
   cl_context_properties properties[2 * (MAX_PROPERTIES + 1) + 1];
 } Creation;
+
+static size_t pool_limit(size_t limit, cl_ulong memory) {
+  return memory / POOL_FRACTION < limit ? (size_t)(memory / POOL_FRACTION) : limit;
+}
+
+static void start_pools(Context *context, size_t host_bytes) {
+  ContextState *state = &context->state;
+  const DeviceList *devices = &context->devices;
+  size_t on_host = pool_limit(LARGEST_HOST_POOL_BYTES, host_bytes);
+  size_t on_device = state->quirks & QUIRK_CHECKS_ACCESSES ? 0 : LARGEST_POOL_BYTES;
+  for (size_t i = 0; i < devices->count; i++) {
+    on_device = pool_limit(on_device, query_number(devices->handles[i], CL_DEVICE_GLOBAL_MEM_SIZE));
+    if (devices->items[i]->shares_host_memory && on_device > on_host) on_device = on_host;
+  }
+  pool_init(&context->buffers, state, on_device);
+  pool_init(&context->staging.pool, state, on_host);
+  context->staging.pins = state->spare_queue && !devices->items[0]->shares_host_memory;
+}
 
 static void run_creation(Job *job) {
   Context *context = (Context *)job->task.object.parent;
@@ -51,10 +76,10 @@ static void run_creation(Job *job) {
                                          devices->handles, NULL, NULL, &status);
   os_kernel_stacks_end();
   if (!task_check(&job->task, status, "clCreateContext")) return;
-  context->handle = context->staging.context = handle;
+  context->state.handle = handle;
   // Without it, transfers use ordinary memory.
   context->state.spare_queue = cl.clCreateCommandQueue(handle, devices->handles[0], 0, NULL);
-  if (!devices->items[0]->shares_host_memory) context->staging.queue = context->state.spare_queue;
+  start_pools(context, ((Creation *)job)->host_bytes);
 }
 
 static napi_value creation_result(Call *call, Task *task) {
@@ -78,16 +103,17 @@ static void combine_devices(Context *context) {
   }
 }
 
-// ([count, devices..., count, (GL property, high, low)...]): a task that gives the context's
-// handle.
+// ([the process's memory, count, devices..., count, (GL property, high, low)...]): a task that
+// gives the context's handle.
 static napi_value create_context(Call *call) {
   Words words = argument_words(call, 0);
   Context *context = object_create(call, &context_type, sizeof *context, NULL);
   if (!context) return NULL;
   context_state_init(&context->state, &context->object);
-  os_mutex_init(&context->staging.lock);
+  context->staging.inbox = object_retain(call->state->inbox);
   context->object.context_state = &context->state;
   context->object.weight = CONTEXT_WEIGHT;
+  size_t host_bytes = next_size(call, &words);
   next_devices(call, &words, &context->devices);
   size_t count = next_count(call, &words);
   if (count > MAX_PROPERTIES) call_fail(call, FAILURE_RANGE, "Too many context properties");
@@ -95,6 +121,7 @@ static napi_value create_context(Call *call) {
   Creation *creation = job_create(call, sizeof *creation, context, run_creation);
   if (creation) {
     creation->job.task.result = creation_result;
+    creation->host_bytes = host_bytes;
     combine_devices(context);
     // That is a quarter of the memory on most devices.
     context->state.most_garbage_bytes = context->max_allocation;

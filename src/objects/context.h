@@ -6,12 +6,15 @@
 typedef struct {
   Object object;
   ContextState state;
-  cl_context handle;
   DeviceList devices;
   // What all of the devices can do.
   Support support;
   cl_ulong max_allocation;
-  StagingPool staging;
+  Pool buffers;
+  Staging staging;
+  // Of memory objects, as their callers asked for them. Only the JS thread uses the peak.
+  atomic_size_t live_bytes;
+  size_t peak_bytes;
   bool shares_gl;
 } Context;
 

@@ -38,7 +38,10 @@ Device *device_create(Call *call, cl_platform_id platform, cl_device_id handle, 
   free(version);
   device->compute_units = (size_t)query_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS);
   device->shares_host_memory = query_number(handle, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
-  device->is_host = is_cpu && device->shares_host_memory;
+  if (!device->shares_host_memory) device->quirks &= ~(unsigned)QUIRK_WORKS_IN_PLACE;
+  device->runs_in_enqueue =
+      device->quirks & QUIRK_PRIVATE_MEMORY_ON_STACK && device->compute_units == 1;
+  if (device->runs_in_enqueue) device->quirks &= ~(unsigned)QUIRK_SOUND_QUEUES;
   device->local_memory_size = query_number(handle, CL_DEVICE_LOCAL_MEM_SIZE);
   device->max_global_size =
       query_number(handle, CL_DEVICE_ADDRESS_BITS) == 32 ? UINT32_MAX : SIZE_MAX - 1;

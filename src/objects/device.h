@@ -11,8 +11,8 @@ typedef struct Device {
   Support support;
   unsigned quirks;
   bool shares_host_memory;
-  // The host's own cores, on which any memory is as quick as the driver's.
-  bool is_host;
+  // PoCL's device with one core runs kernels on the thread that enqueues them.
+  bool runs_in_enqueue;
   size_t compute_units;
   size_t max_work_item_sizes[3];
   size_t max_global_size;

@@ -150,7 +150,7 @@ static cl_program build_late_program(const Functions *functions) {
   const cl_device_id *device = &program->devices.handles[functions->device_index];
   Bytes binary = part_bytes(&functions->parts, LATE_BINARY);
   cl_program late =
-      cl.clCreateProgramWithBinary(program->context->handle, 1, device, &binary.length,
+      cl.clCreateProgramWithBinary(program->context->state.handle, 1, device, &binary.length,
                                    (const uint8_t **)&binary.data, NULL, NULL);
   // PoCL takes its treatment of denormals from the options of each build.
   const char *options = functions->parts.items[OPTIONS];

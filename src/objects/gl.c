@@ -15,7 +15,7 @@ static Need entry_for(const Context *context, GlSource source, cl_GLenum target)
 
 static cl_mem create_handle(Need entry, const Memory *memory, cl_GLuint id, cl_GLenum target,
                             cl_GLint level, cl_int *status) {
-  cl_context context = memory->context->handle;
+  cl_context context = memory->context->state.handle;
   switch (entry) {
   case NEED_clCreateFromGLBuffer:
     return cl.clCreateFromGLBuffer(context, memory->flags, id, status);

@@ -16,25 +16,26 @@ typedef struct {
   Bytes bytes;
   uint64_t storage;
   // One of these owns the bytes.
-  Pinned pinned;
+  Allocation pinned;
   void *allocation;
 } HostArray;
 
 static void destroy_host_array(Object *object) {
   HostArray *array = (HostArray *)object;
-  if (array->pinned.buffer) pinned_free(&((Context *)object->parent)->staging, array->pinned);
+  allocation_free(object->context_state, array->pinned);
   free(array->allocation);
 }
 
 static const Type host_array_type = {.name = "host array", .destroy = destroy_host_array};
 
-static void allocate_pinned(Call *call, Context *context, HostArray *array) {
+static void pin(Call *call, Context *context, HostArray *array) {
   if (!memory_check_size(call, context, array->bytes.length)) return;
   driver_enter(&context->state);
-  cl_int status = pinned_allocate(&context->staging, array->bytes.length, &array->pinned);
+  array->pinned.size = array->bytes.length;
+  cl_int status = allocate_pinned(&context->state, &array->pinned);
   driver_leave(&context->state);
   if (!call_driver(call, status, "clCreateBuffer")) return;
-  array->bytes.data = memset(array->pinned.data, 0, array->bytes.length);
+  array->bytes.data = memset(array->pinned.host, 0, array->bytes.length);
 }
 
 static void allocate_ordinary(Call *call, HostArray *array) {
@@ -52,7 +53,7 @@ static napi_value create_host_array(Call *call) {
   array->bytes.length = size;
   array->storage = storage_create();
   array->object.weight += size;
-  if (context->staging.queue) allocate_pinned(call, context, array);
+  if (context->staging.pins) pin(call, context, array);
   else allocate_ordinary(call, array);
   return handle_return(call, array);
 }

@@ -57,13 +57,15 @@ static cl_image_format *list_formats(Call *call, const Context *context, cl_mem_
   cl_uint listed = 0;
   *count = 0;
   if (call->failure) return NULL;
-  call_driver(call, cl.clGetSupportedImageFormats(context->handle, flags, type, 0, NULL, &listed),
+  call_driver(call,
+              cl.clGetSupportedImageFormats(context->state.handle, flags, type, 0, NULL, &listed),
               routine);
   cl_image_format *formats = call_allocate(call, listed, sizeof *formats);
   if (!formats || !listed) return formats;
-  call_driver(call,
-              cl.clGetSupportedImageFormats(context->handle, flags, type, listed, formats, NULL),
-              routine);
+  call_driver(
+      call,
+      cl.clGetSupportedImageFormats(context->state.handle, flags, type, listed, formats, NULL),
+      routine);
   for (size_t i = 0; i < listed; i++) {
     if (pixel_size_of(formats[i])) formats[(*count)++] = formats[i];
   }
@@ -113,7 +115,7 @@ static void check_extent(Call *call, const Memory *image, const cl_uint limits[3
 
 static void allocate_image(Call *call, Memory *image, cl_image_format format,
                            const cl_mem_properties *properties, size_t row_pitch,
-                           InitialData initial) {
+                           const uint8_t *data) {
   const Context *context = image->context;
   const size_t *extent = image->extent;
   Memory *base = image->root == image ? NULL : (Memory *)image->object.parent;
@@ -136,9 +138,9 @@ static void allocate_image(Call *call, Memory *image, cl_image_format format,
   if (supports(&context->support, NEED_clCreateImage)) need = NEED_clCreateImage;
   if (properties) need = NEED_clCreateImageWithProperties;
   if (!call_require(call, &context->support, need)) return;
-  cl_context owner = context->handle;
-  cl_mem_flags flags = initial.flags;
-  void *pixels = initial.host;
+  cl_context owner = context->state.handle;
+  cl_mem_flags flags = memory_driver_flags(image) | (data ? CL_MEM_COPY_HOST_PTR : 0);
+  void *pixels = (void *)data;
   cl_int status = CL_SUCCESS;
   driver_enter(image->object.context_state);
   if (need == NEED_clCreateImageWithProperties) {
@@ -177,6 +179,14 @@ static void check_backing(Call *call, const Memory *image, const Memory *base) {
   if (base && flat) call_require(call, &image->context->support, NEED_IMAGE_2D_FROM_BUFFER);
 }
 
+// A driver's own copy of a large array would hold the JS thread several times as long as ours, and
+// drivers read whole pitches, also past the last row.
+static bool can_give_to_driver(const Memory *image, Layout layout, const size_t box[3]) {
+  enum { LARGE_ARRAY_BYTES = 8 << 20 };
+  return image->size <= LARGE_ARRAY_BYTES && layout_is_packed(layout, box) &&
+         !(image->context->state.quirks & QUIRK_BLOCKING_INITIAL_DATA);
+}
+
 // ([context, flags, image type, order, channel type, extent × 3, buffer or 0, has data, row pitch,
 //   slice pitch, count, properties...], data): a handle.
 static napi_value create_image(Call *call) {
@@ -207,20 +217,18 @@ static napi_value create_image(Call *call) {
   size_t box[3] = {extent[0] * image->pixel_size, extent[1], extent[2]};
   image->size = layout_end(layout_packed(box), box);
   memory_check_size(call, context, image->size);
-  if (!base && !call->failure) image->object.weight += image->size;
   image->needs_preparing = !base && !has_data;
 
   const char *source = has_data ? "array" : NULL;
   Layout layout = next_source_layout(call, &words, box, base ? base->size : data.length,
                                      base ? "Buffer" : source);
-  InitialData initial = has_data ? memory_initial_data(call, image, data.data, layout, box)
-                                 : (InitialData){.flags = flags};
+  bool driver_copies = has_data && can_give_to_driver(image, layout, box);
+  if (has_data && !driver_copies) memory_stage_initial_data(call, image, data.data, layout, box);
   cl_mem_properties *properties = next_memory_properties(call, &words);
   size_t row_pitch = base && type == CL_MEM_OBJECT_IMAGE2D ? layout.row_pitch : 0;
-  allocate_image(call, image, format, properties, row_pitch, initial);
+  allocate_image(call, image, format, properties, row_pitch, driver_copies ? data.data : NULL);
   free(properties);
-  free(initial.temporary);
-  return handle_return(call, image);
+  return base ? handle_return(call, image) : memory_return(call, image);
 }
 
 static size_t image_number(Call *call, const Memory *image, cl_uint code) {

@@ -105,9 +105,9 @@ static void load_code(const Program *program, KernelCode *code, Task *build) {
   if (!read_code(program, code, build)) return;
   cl_int status = CL_SUCCESS;
   spares_init(&code->spares, program->handle, code->name);
-  cl_kernel spare = spares_borrow(&code->spares, &status);
+  cl_kernel spare = spares_borrow(&code->spares, 0, &status);
   if (!task_check(build, status, "clCreateKernel")) return;
-  spares_give_back(&code->spares, spare);
+  spares_give_back(&code->spares, 0, spare);
 
   for (size_t i = 0; i < program->devices.count; i++) {
     code->limits[i] = read_limits(code->for_queries, program_device_id(program, i));
@@ -182,23 +182,35 @@ void spares_init(Spares *spares, cl_program program, const char *name) {
 
 void spares_destroy(Spares *spares) {
   if (!spares->program) return;
-  while (spares->count) (void)cl.clReleaseKernel(spares->kernels[--spares->count]);
+  while (spares->count) (void)cl.clReleaseKernel(spares->kernels[--spares->count].handle);
   os_mutex_destroy(&spares->lock);
 }
 
-cl_kernel spares_borrow(Spares *spares, cl_int *status) {
+// With the lock held.
+static cl_kernel remove_spare(Spares *spares, size_t index) {
+  cl_kernel handle = spares->kernels[index].handle;
+  for (spares->count--; index < spares->count; index++) {
+    spares->kernels[index] = spares->kernels[index + 1];
+  }
+  return handle;
+}
+
+cl_kernel spares_borrow(Spares *spares, uint64_t svm_key, cl_int *status) {
+  cl_kernel spare = NULL;
   os_lock(&spares->lock);
-  cl_kernel spare = spares->count ? spares->kernels[--spares->count] : NULL;
+  for (size_t i = spares->count; i-- > 0 && !spare;) {
+    if (spares->kernels[i].svm_key == svm_key) spare = remove_spare(spares, i);
+  }
   os_unlock(&spares->lock);
   return spare ? spare : cl.clCreateKernel(spares->program, spares->name, status);
 }
 
-void spares_give_back(Spares *spares, cl_kernel borrowed) {
+void spares_give_back(Spares *spares, uint64_t svm_key, cl_kernel borrowed) {
   os_lock(&spares->lock);
-  bool kept = spares->count < sizeof spares->kernels / sizeof(cl_kernel);
-  if (kept) spares->kernels[spares->count++] = borrowed;
+  cl_kernel oldest = spares->count == MOST_SPARES ? remove_spare(spares, 0) : NULL;
+  spares->kernels[spares->count++] = (Spare){borrowed, svm_key};
   os_unlock(&spares->lock);
-  if (!kept) (void)cl.clReleaseKernel(borrowed);
+  if (oldest) (void)cl.clReleaseKernel(oldest);
 }
 
 static bool is_sub_group_query(cl_uint code) {

@@ -33,12 +33,20 @@ typedef struct {
   size_t required_size[3];
 } KernelLimits;
 
+typedef struct {
+  cl_kernel handle;
+  uint64_t svm_key;
+} Spare;
+
+enum { MOST_SPARES = 8 };
+
 // Setting arguments is not thread-safe, so each launch borrows a cl_kernel of its own.
 typedef struct {
   OsMutex lock;
   cl_program program;
   const char *name;
-  cl_kernel kernels[8];
+  // Oldest first.
+  Spare kernels[MOST_SPARES];
   size_t count;
 } Spares;
 
@@ -53,6 +61,8 @@ struct KernelCode {
   // One for each of the program's devices.
   KernelLimits *limits;
   Spares spares;
+  // See the field of a Command.
+  atomic_size_t quick_amount;
   // Hashes of shapes in which obstacles.c has let it be launched.
   atomic_uint_least64_t cleared_shapes[CLEARED_SHAPES];
 };
@@ -71,5 +81,8 @@ void kernels_destroy(Program *program);
 
 void spares_init(Spares *spares, cl_program program, const char *name);
 void spares_destroy(Spares *spares);
-cl_kernel spares_borrow(Spares *spares, cl_int *status);
-void spares_give_back(Spares *spares, cl_kernel borrowed);
+// Exec info cannot be taken back, and NVIDIA remembers an SVM argument after it is replaced. Either
+// fails later launches once that memory is freed, so a spare serves only launches with the same
+// key.
+cl_kernel spares_borrow(Spares *spares, uint64_t svm_key, cl_int *status);
+void spares_give_back(Spares *spares, uint64_t svm_key, cl_kernel borrowed);

@@ -23,6 +23,7 @@ void mapping_order_end(const Mapping *mapping, cl_event map) {
   if (map && cl.clRetainEvent(map) == CL_SUCCESS) {
     if (root->last_map) (void)cl.clReleaseEvent(root->last_map);
     root->last_map = map;
+    if (!(root->context->state.quirks & QUIRK_QUICK_RELEASE)) root->object.destroys_inline = false;
   }
   os_unlock(&root->context->state.mapping_lock);
 }

@@ -7,37 +7,21 @@
 #include "../bind/handles.h"
 #include "../bind/query.h"
 
-enum { LARGE_ARRAY_BYTES = 8 << 20, LARGEST_TYPE_BYTES = sizeof(cl_long16) };
-
 static const cl_mem_flags HOST_ACCESS_FLAGS =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 
-static bool is_large(const Memory *memory) { return memory->size > LARGE_ARRAY_BYTES; }
-
-static uint8_t *allocate_on_host(Call *call, const Memory *memory) {
-  uint8_t *bytes = is_large(memory) ? os_pages_allocate(memory->size)
-                                    : os_aligned_allocate(memory->size, LARGEST_TYPE_BYTES);
-  if (!bytes) call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
-  return bytes;
-}
-
-static void free_on_host(const Memory *memory, uint8_t *bytes) {
-  if (!is_large(memory)) os_aligned_free(bytes);
-  else if (bytes) os_pages_free(bytes, memory->size);
-}
-
-void memory_free_host_copy(Memory *memory) {
-  free_on_host(memory, memory->host_copy);
-  memory->host_copy = NULL;
+static void stop_counting(Object *object) {
+  Memory *memory = (Memory *)object;
+  if (memory->is_counted) atomic_fetch_sub(&memory->context->live_bytes, memory->size);
 }
 
 static void destroy(Object *object) {
   Memory *memory = (Memory *)object;
   if (memory->last_map) (void)cl.clReleaseEvent(memory->last_map);
-  if (memory->handle) (void)cl.clReleaseMemObject(memory->handle);
-  if (memory->svm) cl.clSVMFree(memory->context->handle, memory->svm);
-  memory_free_host_copy(memory);
-  if (!memory->host_array) free_on_host(memory, memory->host_storage);
+  if (memory->block) block_give_back(memory->block);
+  else if (memory->handle) (void)cl.clReleaseMemObject(memory->handle);
+  if (memory->svm) cl.clSVMFree(memory->context->state.handle, memory->svm);
+  staging_give_back(&memory->initial_data);
   object_release(memory->preparation);
   object_release(memory->unmapping);
   object_release(memory->host_array);
@@ -50,12 +34,14 @@ static void correct_answer(const Memory *memory, cl_uint code, void *value) {
   if (code == CL_MEM_FLAGS) {
     cl_mem_flags flags;
     memcpy(&flags, value, sizeof flags);
-    if (!(flags & HOST_ACCESS_FLAGS)) flags |= root->flags & HOST_ACCESS_FLAGS;
+    cl_mem_flags host_access = memory->flags & HOST_ACCESS_FLAGS;
+    flags |= host_access ? host_access : root->flags & HOST_ACCESS_FLAGS;
     if (root->host_storage && !root->host_array) {
       flags = (flags & ~CL_MEM_USE_HOST_PTR) | (root->flags & CL_MEM_ALLOC_HOST_PTR);
     }
     memcpy(value, &flags, sizeof flags);
   }
+  if (code == CL_MEM_SIZE && memory->block) memcpy(value, &memory->size, sizeof(size_t));
   if (memory->kind != MEMORY_BUFFER || memory == root) return;
   if (code == CL_MEM_OFFSET) memcpy(value, &memory->root_offset, sizeof(size_t));
   if (code == CL_MEM_ASSOCIATED_MEMOBJECT)
@@ -82,7 +68,8 @@ static cl_int query(Call *call, Object *object, Query *query) {
   return status;
 }
 
-const Type memory_type = {.name = "memory object", .destroy = destroy, .query = query};
+const Type memory_type = {
+    .name = "memory object", .destroy = destroy, .on_unused = stop_counting, .query = query};
 
 Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *base) {
   Memory *memory = object_create(call, &memory_type, sizeof *memory, base ? (void *)base : context);
@@ -95,60 +82,36 @@ Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *bas
   return memory;
 }
 
-void memory_set_size(Memory *memory, size_t size) {
-  memory->size = size;
-  memory->object.weight += size;
-}
-
-// Where a device can use the addon's memory in place, that saves the upload of a large array, and
-// lets other buffers stand in for sub-buffers.
-static bool gets_host_storage(const Memory *memory, bool has_data) {
-  const Context *context = memory->context;
-  for (size_t i = 0; i < context->devices.count; i++) {
-    if (!context->devices.items[i]->is_host) return false;
+napi_value memory_return(Call *call, Memory *memory) {
+  Context *context = memory->context;
+  memory->is_counted = !call->failure;
+  if (memory->is_counted) {
+    memory->object.weight = BASE_WEIGHT + memory->size;
+    size_t live = atomic_fetch_add(&context->live_bytes, memory->size) + memory->size;
+    if (live > context->peak_bytes) context->peak_bytes = live;
   }
-  if (memory->kind != MEMORY_BUFFER) return false;
-  return context->state.quirks & QUIRK_UNSAFE_SUB_BUFFERS ||
-         (has_data && is_large(memory) && !(memory->flags & CL_MEM_ALLOC_HOST_PTR));
+  return handle_return(call, memory);
 }
 
-static InitialData use_in_place(Memory *memory, uint8_t *bytes) {
-  memory->host_storage = bytes;
-  return (InitialData){.flags = (memory->flags & ~CL_MEM_ALLOC_HOST_PTR) | CL_MEM_USE_HOST_PTR,
-                       .host = bytes};
+void memory_stage_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                               const size_t box[3]) {
+  if (call->failure) return;
+  Block *copy = memory->initial_data.block = staging_take(&memory->context->staging, memory->size);
+  if (copy) copy_box(copy->memory.host, layout_packed(box), array, layout, box);
+  else call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
+  memory->needs_preparing = memory->has_initial_data = true;
 }
 
-static InitialData from_own_copy(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                                 const size_t box[3]) {
-  uint8_t *copy = allocate_on_host(call, memory);
-  if (!copy) return (InitialData){0};
-  copy_box(copy, layout_packed(box), array, layout, box);
-  if (gets_host_storage(memory, true)) return use_in_place(memory, copy);
-  memory->host_copy = copy;
-  memory->needs_preparing = true;
-  // They would forbid the upload. The addon checks them for every other transfer.
-  return (InitialData){.flags = memory->flags & ~HOST_ACCESS_FLAGS};
+cl_mem_flags memory_driver_flags(const Memory *memory) {
+  return memory->flags & ~HOST_ACCESS_FLAGS;
 }
 
-InitialData memory_no_initial_data(Call *call, Memory *memory) {
-  if (!gets_host_storage(memory, false)) return (InitialData){.flags = memory->flags};
-  return use_in_place(memory, allocate_on_host(call, memory));
-}
-
-InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                                const size_t box[3]) {
-  if (call->failure) return (InitialData){0};
-  // A driver's own copy of a large array would hold the JS thread several times as long as ours.
-  if (is_large(memory) || gets_host_storage(memory, true) ||
-      memory->context->state.quirks & QUIRK_BLOCKING_INITIAL_DATA) {
-    return from_own_copy(call, memory, array, layout, box);
+uint8_t *memory_bytes_in_place(const Memory *memory) {
+  if (memory->kind == MEMORY_IMAGE || !(memory->context->state.quirks & QUIRK_WORKS_IN_PLACE)) {
+    return NULL;
   }
-  InitialData initial = {.flags = memory->flags | CL_MEM_COPY_HOST_PTR, .host = (void *)array};
-  if (layout_is_packed(layout, box)) return initial;
-  // Drivers read whole pitches, also past the last row, so they get packed pixels.
-  initial.host = initial.temporary = call_allocate(call, memory->size, 1);
-  if (initial.host) copy_box(initial.host, layout_packed(box), array, layout, box);
-  return initial;
+  uint8_t *storage = memory->root->host_storage;
+  return storage ? storage + memory->root_offset : memory->svm;
 }
 
 Access memory_access(const Memory *memory, bool writes) {
@@ -201,8 +164,8 @@ bool memory_need_handle(Call *call, Memory *memory) {
   if (call->failure || memory->handle) return !call->failure;
   cl_int status = CL_SUCCESS;
   driver_enter(&memory->context->state);
-  memory->handle = cl.clCreateBuffer(memory->context->handle, CL_MEM_USE_HOST_PTR, memory->size,
-                                     memory->svm, &status);
+  memory->handle = cl.clCreateBuffer(memory->context->state.handle, CL_MEM_USE_HOST_PTR,
+                                     memory->size, memory->svm, &status);
   driver_leave(&memory->context->state);
   return call_driver(call, status, "clCreateBuffer");
 }

@@ -25,22 +25,27 @@ struct Memory {
   // The owner of the storage, which may be this object, and where in it this one starts.
   Memory *root;
   size_t root_offset;
-  // Of a root: the host memory that the driver uses in place, if any. It is that of `host_array`,
-  // or else this object's own.
+  // Of a buffer from the pool. It owns `handle`, and may be larger than `size`.
+  Block *block;
+  // Of a root: the host memory that the driver uses in place, if any. It is that of `host_array`
+  // or of `block`.
   uint8_t *host_storage;
   Object *host_array;
   // Of a root: its `Range.storage`, and where in that it starts.
   uint64_t storage;
   size_t storage_offset;
   bool from_gl;
+  // It is among the context's `live_bytes`.
+  bool is_counted;
 
-  // An internal command clears new memory, or uploads `host_copy`, ahead of its first use. Another
-  // ends a mapping that JS will never get. Only the JS thread uses these three.
+  // An internal command clears new memory, or uploads `initial_data`, ahead of its first use.
+  // Another ends a mapping that JS will never get. Only the JS thread uses these three.
   bool needs_preparing;
   Command *preparation;
   Command *unmapping;
-  // Of the array that it was created from, kept until it is uploaded.
-  uint8_t *host_copy;
+  // A copy of the array that it was created from, kept until it is uploaded.
+  bool has_initial_data;
+  Staged initial_data;
   // Of a root. See `mapping_order_begin`.
   cl_event last_map;
 
@@ -54,21 +59,17 @@ extern const Type memory_type;
 
 // `base` is the buffer whose storage it shares, or NULL.
 Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *base);
-// For memory that owns its storage.
-void memory_set_size(Memory *memory, size_t size);
-// What the driver gets as it creates memory.
-typedef struct {
-  cl_mem_flags flags;
-  void *host;
-  // Optional, for the caller to free afterwards.
-  void *temporary;
-} InitialData;
-// For memory whose size and flags are set, and which starts as a box of a JS array.
-InitialData memory_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
-                                const size_t box[3]);
-// For a buffer whose size and flags are set, and whose bytes come later.
-InitialData memory_no_initial_data(Call *call, Memory *memory);
-void memory_free_host_copy(Memory *memory);
+// As `handle_return`, for new memory that owns its storage, and so is counted.
+napi_value memory_return(Call *call, Memory *memory);
+// Keeps a box of a JS array, to be uploaded ahead of the first use.
+void memory_stage_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
+                               const size_t box[3]);
+// What the driver is told. A limit on the host's access would forbid an upload, and the addon
+// checks it for every other transfer.
+cl_mem_flags memory_driver_flags(const Memory *memory);
+// The bytes of a buffer, if the device works in them so that the host can copy them. Otherwise
+// NULL.
+uint8_t *memory_bytes_in_place(const Memory *memory);
 // To all of its bytes.
 Access memory_access(const Memory *memory, bool writes);
 Memory *next_memory(Call *call, Words *words, const Context *context);

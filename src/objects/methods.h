@@ -5,6 +5,7 @@
 extern const Method platform_methods[];
 extern const Method device_methods[];
 extern const Method context_methods[];
+extern const Method usage_methods[];
 extern const Method queue_methods[];
 extern const Method event_methods[];
 extern const Method buffer_methods[];

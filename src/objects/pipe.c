@@ -15,15 +15,15 @@ static napi_value create_pipe(Call *call) {
   memory_check_size(call, context, size);
   Memory *pipe = memory_create(call, context, MEMORY_PIPE, NULL);
   if (!pipe) return NULL;
-  memory_set_size(pipe, size);
+  pipe->size = size;
 
   cl_int status = CL_SUCCESS;
   driver_enter(&context->state);
-  pipe->handle =
-      cl.clCreatePipe(context->handle, 0, (cl_uint)packet_size, (cl_uint)packets, NULL, &status);
+  pipe->handle = cl.clCreatePipe(context->state.handle, 0, (cl_uint)packet_size, (cl_uint)packets,
+                                 NULL, &status);
   driver_leave(&context->state);
   call_driver(call, status, "clCreatePipe");
-  return handle_return(call, pipe);
+  return memory_return(call, pipe);
 }
 
 const Method pipe_methods[] = {{"createPipe", create_pipe}, {0}};

@@ -42,17 +42,18 @@ static napi_value create_queue(Call *call) {
   queue->lane.out_of_order = bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
   queue->lane.profiling = bits & CL_QUEUE_PROFILING_ENABLE;
   queue->lane.object.weight = QUEUE_WEIGHT;
-  // PoCL's device with one core runs kernels on the thread that enqueues them.
-  bool runs_kernels = device->quirks & QUIRK_PRIVATE_MEMORY_ON_STACK && device->compute_units == 1;
-  queue->lane.stack_bytes = runs_kernels ? os_kernel_stack_bytes() : OS_USUAL_STACK_BYTES;
+  queue->lane.device = device->handle;
+  queue->lane.stack_bytes =
+      device->runs_in_enqueue ? os_kernel_stack_bytes() : OS_USUAL_STACK_BYTES;
 
   cl_int status = CL_SUCCESS;
   cl_queue_properties list[] = {CL_QUEUE_PROPERTIES, bits, size ? CL_QUEUE_SIZE : 0, size, 0};
   bool modern = supports(&device->support, NEED_clCreateCommandQueueWithProperties);
   driver_enter(&context->state);
   queue->lane.queue =
-      modern ? cl.clCreateCommandQueueWithProperties(context->handle, device->handle, list, &status)
-             : cl.clCreateCommandQueue(context->handle, device->handle, bits, &status);
+      modern ? cl.clCreateCommandQueueWithProperties(context->state.handle, device->handle, list,
+                                                     &status)
+             : cl.clCreateCommandQueue(context->state.handle, device->handle, bits, &status);
   driver_leave(&context->state);
   call_driver(call, status, modern ? "clCreateCommandQueueWithProperties" : "clCreateCommandQueue");
   return handle_return(call, queue);
@@ -67,7 +68,7 @@ static napi_value make_default_queue(Call *call) {
   if (!call_require(call, &queue->device->support, NEED_clSetDefaultDeviceCommandQueue))
     return NULL;
   call_driver(call,
-              cl.clSetDefaultDeviceCommandQueue(queue->context->handle, queue->device->handle,
+              cl.clSetDefaultDeviceCommandQueue(queue->context->state.handle, queue->device->handle,
                                                 queue->lane.queue),
               "clSetDefaultDeviceCommandQueue");
   return NULL;

@@ -40,8 +40,8 @@ static napi_value create_sampler(Call *call) {
   cl_int status = CL_SUCCESS;
   driver_enter(&context->state);
   sampler->handle =
-      modern ? cl.clCreateSamplerWithProperties(context->handle, list, &status)
-             : cl.clCreateSampler(context->handle, normalized, addressing, filter, &status);
+      modern ? cl.clCreateSamplerWithProperties(context->state.handle, list, &status)
+             : cl.clCreateSampler(context->state.handle, normalized, addressing, filter, &status);
   driver_leave(&context->state);
   call_driver(call, status, need_name(need));
   return handle_return(call, sampler);

@@ -42,17 +42,17 @@ static napi_value create_svm(Call *call) {
   memory_check_size(call, context, size);
   Memory *svm = memory_create(call, context, MEMORY_SVM, NULL);
   if (!svm) return NULL;
-  memory_set_size(svm, size);
+  svm->size = size;
   svm->flags =
       flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
 
   driver_enter(&context->state);
-  svm->svm = cl.clSVMAlloc(context->handle, svm->flags, size, alignment);
+  svm->svm = cl.clSVMAlloc(context->state.handle, svm->flags, size, alignment);
   driver_leave(&context->state);
   if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
   else if (cleared && fine) memset(svm->svm, 0, size);
   svm->needs_preparing = cleared && !fine;
-  return handle_return(call, svm);
+  return memory_return(call, svm);
 }
 
 static napi_value svm_address(Call *call) {

@@ -40,9 +40,15 @@ typedef enum {
   QUIRK_CALLBACKS_DEADLOCK = 1 << 14,
   // PoCL's unmap frees the oldest mapping at that address, even one whose map has yet to run.
   QUIRK_UNMAPS_OLDEST = 1 << 15,
-  // Since 7.0, PoCL reads a buffer's sub-buffers at each enqueue without a lock, while its own
-  // threads may free one. On a CPU, buffers over the same host memory stand in for them.
-  QUIRK_UNSAFE_SUB_BUFFERS = 1 << 16,
+  // On a CPU, PoCL works in the very memory that it is given, so the addon can copy to and from a
+  // buffer by itself. Buffers over the same memory stand in for sub-buffers, which PoCL 7 reads at
+  // each enqueue without a lock, while its own threads may free one.
+  QUIRK_WORKS_IN_PLACE = 1 << 16,
+  // NVIDIA, and PoCL on several cores, return from an ordinary enqueue at once, and end a command
+  // whose awaited event fails. So one thread can serve all queues, and leave waits to the device.
+  QUIRK_SOUND_QUEUES = 1 << 17,
+  // Oclgrind reports overruns and uninitialized reads, which reused memory would hide.
+  QUIRK_CHECKS_ACCESSES = 1 << 18,
 } Quirk;
 
 // The texts are the platform's, and may be NULL.

@@ -19,7 +19,7 @@ static Work *wait_for_work(void) {
     if (now >= end) return NULL;
     unsigned seen = waker_count(waker);
     os_unlock(&lock);
-    waker_wait(waker, seen, 0, end - now);
+    waker_wait(waker, seen, end - now);
     os_lock(&lock);
   }
   Work *work = CONTAINER_OF(waiting.next, Work, link);

@@ -56,10 +56,14 @@ void spin_once(void) {
   if (cores < CORES_TO_SPARE || ++spins % SPINS_PER_YIELD == 0) os_yield();
 }
 
-void waker_wait(Waker *waker, unsigned seen, uint64_t spin, uint64_t sleep) {
-  for (uint64_t end = os_microseconds() + spin; os_microseconds() < end; spin_once()) {
-    if (waker_count(waker) != seen) return;
+bool waker_poll(Waker *waker, unsigned seen, uint64_t microseconds) {
+  for (uint64_t end = os_microseconds() + microseconds; os_microseconds() < end; spin_once()) {
+    if (waker_count(waker) != seen) return true;
   }
+  return false;
+}
+
+void waker_wait(Waker *waker, unsigned seen, uint64_t sleep) {
   os_lock(&waker->lock);
   atomic_fetch_add(&waker->sleepers, 1);
   if (waker_count(waker) == seen) os_condition_wait(&waker->condition, &waker->lock, sleep);

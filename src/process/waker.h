@@ -12,8 +12,10 @@ void waker_recycle(Waker *waker);
 
 unsigned waker_count(Waker *waker);
 void waker_nudge(Waker *waker);
-// Polls for `spin` microseconds, which is quicker to react, then sleeps for at most `sleep`.
-void waker_wait(Waker *waker, unsigned seen, uint64_t spin, uint64_t sleep);
+// Polling is quicker to react than sleeping. Says whether the count has passed `seen`.
+bool waker_poll(Waker *waker, unsigned seen, uint64_t microseconds);
+// Sleeps for at most `sleep` microseconds.
+void waker_wait(Waker *waker, unsigned seen, uint64_t sleep);
 
 // For each round of a polling loop. Where cores are few, the thread waited for may need this one.
 void spin_once(void);

@@ -43,8 +43,8 @@ static void drop_needless_waits(Command *command) {
   command->unmet_count = 0;
   for (size_t i = 0; i < command->wait_count; i++) {
     Wait *wait = &command->waits[i];
-    wait->is_unmet &= wait_outlasts_cancelling(wait);
-    command->unmet_count += wait->is_unmet;
+    if (!wait_outlasts_cancelling(wait)) wait->unmet = NULL;
+    command->unmet_count += wait->unmet != NULL;
   }
   command_offer(command);
 }
@@ -61,7 +61,6 @@ static void withdraw(Command *command) {
       command->phase = PHASE_SUBMITTED;
       list_remove(&command->in_lane);
       tasks_push(&withdrawn, &command->task);
-      lane_wake(command->lane);
     }
   }
   os_unlock(&state->lock);

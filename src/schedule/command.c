@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "../bind/environment.h"
-#include "lane.h"
 #include "report.h"
+#include "runner.h"
 
 static ContextState *state_of(const Command *command) { return command->task.object.context_state; }
 
@@ -76,7 +76,7 @@ static Command *create(Call *call, Inbox *inbox, size_t size, void *parent) {
 }
 
 void *command_create(Call *call, size_t size, Lane *lane, Submit submit) {
-  Command *command = create(call, lane->inbox, size, lane);
+  Command *command = create(call, lane->runner->inbox, size, lane);
   if (!command) return NULL;
   command->lane = lane;
   command->submit = submit;
@@ -87,11 +87,15 @@ Command *user_event_create(Call *call, void *context) {
   return create(call, call->state->inbox, sizeof(Command), context);
 }
 
-void user_event_set(Command *event, cl_int status) {
+static void end_one(Command *command) {
   TaskList one = {0};
-  command_check(event, status, "UserEvent");
-  tasks_push(&one, object_retain(event));
+  tasks_push(&one, &command->task);
   commands_end(one);
+}
+
+void user_event_set(Command *event, cl_int status) {
+  command_check(event, status, "UserEvent");
+  end_one(object_retain(event));
 }
 
 void *command_use(Call *call, Command *command, void *object, Access access) {
@@ -122,13 +126,20 @@ bool command_wait_for(Call *call, Command *command, Command *other, bool is_list
   return true;
 }
 
+static cl_int status_after(const Command *failed, const char **routine) {
+  bool is_internal = !failed->task.handle;
+  *routine = is_internal ? failed->task.routine : NULL;
+  return is_internal ? failed->task.status : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+}
+
+void command_fail_after(Command *command, const Command *failed) {
+  command->task.status = status_after(failed, &command->task.routine);
+}
+
 // With the lock held.
 static void pass_failure(const Command *ended, Command *waiter) {
   if (!ended->has_failed || waiter->wait_status) return;
-  bool is_internal = !ended->task.handle;
-  waiter->wait_status =
-      is_internal ? ended->task.status : CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-  waiter->wait_routine = is_internal ? ended->task.routine : NULL;
+  waiter->wait_status = status_after(ended, &waiter->wait_routine);
 }
 
 static bool follows_anyway(const Command *command, const Command *other) {
@@ -143,29 +154,36 @@ static void link_wait(Wait *wait) {
   pass_failure(other, wait->waiter);
   // Until JS has heard of a command, it may yet be cancelled or be named as a cause.
   if (has_ended && !other->task.handle) return;
-  wait->is_unmet = !has_ended && !follows_anyway(wait->waiter, other);
-  wait->waiter->unmet_count += wait->is_unmet;
+  if (!has_ended && !follows_anyway(wait->waiter, other)) {
+    wait->unmet = other;
+    wait->waiter->unmet_count++;
+  }
   wait->next = other->waiters;
   other->waiters = wait;
   object_retain(wait->waiter);
 }
 
 void command_offer(Command *command) {
-  if (command->phase != PHASE_WAITING || (command->unmet_count && !command->wait_status)) return;
+  if (command->phase != PHASE_WAITING) return;
+  if (command->unmet_count > MOST_DEVICE_WAITS && !command->wait_status) return;
   if (!command->in_lane.next) list_append(&command->lane->ready, &command->in_lane);
-  lane_wake(command->lane);
+  lane_offer(command->lane);
 }
 
 void command_schedule(Command *command) {
   Lane *lane = command->lane;
   if (command->task.handle) report_remember(command);
   object_retain(command);
+  if (command->has_run) {
+    end_one(command);
+    return;
+  }
   os_lock(&state_of(command)->lock);
   for (size_t i = 0; i < command->wait_count; i++) link_wait(&command->waits[i]);
   if (command->is_ordered) {
     list_append(&lane->in_order, &command->in_lane);
     // Even one that must wait may be behind a failure, and then it fails at once.
-    lane_wake(lane);
+    lane_offer(lane);
   } else {
     command_offer(command);
   }
@@ -179,14 +197,19 @@ void command_schedule(Command *command) {
 
 void command_resume(Command *command, cl_int status, const char *routine) {
   os_lock(&state_of(command)->lock);
-  if (command->phase == PHASE_ON_JS_THREAD) {
+  bool is_held = command->phase == PHASE_ON_JS_THREAD;
+  // Nothing is ahead of it in the driver. Only a failure needs the runner, to fail those behind it.
+  bool ends_here = is_held && status == CL_SUCCESS;
+  if (ends_here) {
+    command->phase = PHASE_SUBMITTED;
+  } else if (is_held) {
     command->phase = PHASE_WAITING;
-    command->on_js_thread = NULL;
     command->wait_status = status;
     command->wait_routine = routine;
     command_offer(command);
   }
   os_unlock(&state_of(command)->lock);
+  if (ends_here) end_one(command);
 }
 
 bool command_has_ended(Command *command) {
@@ -201,7 +224,7 @@ void command_fail_users(Command *preparation) {
   preparation->has_failed = true;
   for (Wait *wait = preparation->waiters; wait; wait = wait->next) {
     Command *user = wait->waiter;
-    if (wait->is_unmet || user->is_cancelled) continue;
+    if (wait->unmet || user->is_cancelled) continue;
     if (user->phase == PHASE_WAITING) pass_failure(preparation, user);
     if (user->phase == PHASE_SUBMITTED) {
       task_check(&user->task, preparation->task.status, preparation->task.routine);
@@ -213,8 +236,8 @@ void command_fail_users(Command *preparation) {
 // With the lock held.
 static void unblock_waiters(Command *command) {
   for (Wait *wait = command->waiters; wait; wait = wait->next) {
-    if (!wait->is_unmet) continue;
-    wait->is_unmet = false;
+    if (!wait->unmet) continue;
+    wait->unmet = NULL;
     wait->waiter->unmet_count--;
     pass_failure(command, wait->waiter);
     command_offer(wait->waiter);
@@ -258,6 +281,7 @@ void commands_end(TaskList commands) {
     command->phase = PHASE_ENDED;
     command->has_failed = task->status != CL_SUCCESS;
     unblock_waiters(command);
+    if (command->lane) lane_note_end(command);
     if (!task->handle || command->is_closed) move_waiters(command, &needless);
     tasks_push(task->handle || task->deliver != report_deliver ? &for_js : &of_no_interest, task);
   }

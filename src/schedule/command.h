@@ -1,6 +1,6 @@
-// The scheduler. A command is described on the JS thread, waits here until what it depends on has
-// ended, and is then given to the driver by its lane. Drivers never see the caller's waits or
-// user events, since they disagree on what follows a failed one.
+// The scheduler. A command is described on the JS thread, waits here for what it depends on, and is
+// then given to the driver by a runner. Drivers never see user events, or a wait for a command that
+// they do not have, since they disagree on what follows a failed one.
 #pragma once
 
 #include "../bind/inbox.h"
@@ -13,12 +13,13 @@ typedef struct Lane Lane;
 typedef struct Wait {
   // Set only until the waiter is scheduled, or each command would keep all of its ancestors.
   Command *on;
+  // The same command from then on, with no reference, for as long as the waiter is held by it.
+  Command *unmet;
   Command *waiter;
   // The next of those that wait for the same command.
   struct Wait *next;
   // The caller named it in `waitFor`. The others come from barriers and internal commands.
   bool is_listed;
-  bool is_unmet;
 } Wait;
 
 // The bytes that a command may read or write, by which cancelling finds who is affected.
@@ -38,11 +39,13 @@ typedef struct {
 
 typedef enum { PHASE_WAITING, PHASE_ON_JS_THREAD, PHASE_SUBMITTED, PHASE_ENDED } Phase;
 
-enum { INLINE_USES = 4, PROFILE_TIMES = 4 };
+enum { INLINE_USES = 4, PROFILE_TIMES = 4, MOST_DEVICE_WAITS = 8 };
 
-// On the lane's thread: makes the driver call, and reports through `command_check`. `event` is NULL
-// if none is wanted.
+// On the runner's thread: makes the driver call, and reports through `command_check`. `event` is
+// NULL if none is wanted.
 typedef void (*Submit)(Command *command, cl_command_queue queue, cl_event *event);
+// The two arguments for a wait list, in the driver call of a command that `is_plain`.
+#define DEVICE_WAITS(command) (command)->device_wait_count, (command)->device_waits
 
 struct Command {
   Task task;
@@ -52,6 +55,9 @@ struct Command {
   // Optional: when the command is due, the JS thread runs this first, and the queue waits until
   // `command_resume`.
   JsStep on_js_thread;
+  // Optional, with the context's lock held, while it is due: takes what it needs for `submit`, and
+  // may change `may_block`.
+  void (*claim)(Command *command);
   // Optional, on any thread: frees what is not needed once the driver is done.
   void (*conclude)(Command *command);
   // Optional, on the JS thread: the first runs once the enqueue has succeeded, and the second when
@@ -77,8 +83,18 @@ struct Command {
   bool is_preparation;
   // An internal one that memory still refers to after its end, when it lets go of its lane.
   bool outlives_lane;
-  // Equal, and not 0, for launches of one kernel over as many work-items.
-  uint64_t workload;
+  // `on_js_thread` only saves a copy, which is not worth holding up later commands.
+  bool can_skip_js_thread;
+  // It was done in its enqueue, while its lane was idle.
+  bool has_run;
+  // Its `submit` is one driver call, which takes DEVICE_WAITS and needs no event.
+  bool is_plain;
+  // That call may return only when the command, and all ahead of it, have run.
+  bool may_block;
+  // The bytes that it moves or, for a launch, its work-items.
+  size_t amount;
+  // Of a launch: the most work-items over which its kernel has lately been quick.
+  atomic_size_t *quick_amount;
 
   // Of an internal command: the one that it is a part of, to which it holds a reference.
   Command *whole;
@@ -102,6 +118,8 @@ struct Command {
   bool has_failed;
   // Its handle closed before it ended.
   bool is_closed;
+  // It is in the driver with an event of its own, for which the device can wait.
+  bool is_awaitable;
 
   // Written only by the JS thread.
   // The lane's `failures_reported` at the enqueue.
@@ -117,11 +135,19 @@ struct Command {
   // Equal for commands that fail for one reason.
   uint64_t cause;
 
-  // Only for the lane's thread.
+  // Only for the runner's thread.
   // The driver call that a later failure is blamed on.
   const char *routine;
   cl_event event;
   uint64_t submitted_at;
+  // Its place among all that the runner has submitted.
+  uint64_t serial;
+  // It went to the driver before what it waits for had ended.
+  bool waits_on_device;
+  cl_uint device_wait_count;
+  const cl_event *device_waits;
+  // The runner has seen its end.
+  bool is_retired;
   bool has_callback;
   // It has no event, and has ended when the next command that has one has.
   bool shares_next_event;
@@ -148,8 +174,8 @@ void command_schedule(Command *command);
 // Ends the JS thread's part of a command.
 void command_resume(Command *command, cl_int status, const char *routine);
 bool command_has_ended(Command *command);
-// On the lane's thread, as soon as a preparation has failed. Its users on an in-order lane did not
-// wait for its end, and may be in the driver already.
+// On the runner's thread, as soon as a preparation has failed. Its users on an in-order lane did
+// not wait for its end, and may be in the driver already.
 void command_fail_users(Command *preparation);
 
 static inline bool command_check(Command *command, cl_int status, const char *routine) {
@@ -170,7 +196,9 @@ void submit_nothing(Command *command, cl_command_queue queue, cl_event *event);
 // A command that sets its own `dispose` calls this from it.
 void command_dispose(Task *task);
 
-// With the lock held: lets the lane look at a command whose waits have changed.
+// Makes a command fail as one that waited for `failed` must.
+void command_fail_after(Command *command, const Command *failed);
+// With the lock held: lets the runner look at a command whose waits have changed.
 void command_offer(Command *command);
 // Ends commands with the status that they have, unblocks those that wait for them, and posts them
 // to the inbox. Takes over one reference to each. All must be of one context.

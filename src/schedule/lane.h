@@ -1,23 +1,48 @@
-// A lane is a driver's command queue, and the thread that makes every enqueue on it. Enqueues block
-// on some drivers and run the whole command on others, so the JS thread makes none.
+// A lane is a driver's command queue, and the commands that are on their way through it.
 #pragma once
 
-#include "../process/waker.h"
 #include "command.h"
 
-// A clFinish on another thread. See in_driver.c.
+typedef struct Runner Runner;
+
+// A driver call that may block, on another thread than the runner's.
 typedef struct {
   Work work;
   cl_int status;
   atomic_bool has_returned;
-} Finish;
+} Aside;
+
+// What the lane has given to the driver. Only the runner's thread uses it.
+typedef struct {
+  TaskList commands;
+  // Counted from when they are taken for a batch.
+  size_t count;
+  // In the runner's `working`, while the count is not 0.
+  Link among_working;
+  // Ordered commands of this generation are not submitted.
+  uint64_t skipped_generation;
+  // Those of this one fail, even if the driver has run them.
+  uint64_t failed_generation;
+  uint64_t last_end;
+  // The last commands ended within microseconds of each other.
+  bool is_quick;
+  bool needs_flush;
+  // The only command, if `enqueue` submits it.
+  Command *blocking;
+  Aside enqueue;
+  bool is_finishing;
+  Aside finish;
+} InDriver;
 
 struct Lane {
   Object object;
   cl_command_queue queue;
+  cl_device_id device;
   bool out_of_order;
   bool profiling;
   size_t stack_bytes;
+  // Set at the first command.
+  Runner *runner;
 
   // Only for the JS thread.
   // A failure on an in-order queue takes with it all that was enqueued while this had one value.
@@ -30,22 +55,18 @@ struct Lane {
 
   // Guarded by the context's lock.
   Link in_order; // ordered commands, ready or not
-  Link ready;    // unordered commands that wait for nothing
-  bool awake;
-  bool stopping;
-  // In the context's `working_lanes`, with when its oldest command in the driver was submitted.
-  Link among_working;
-  uint64_t working_since;
+  Link ready;    // unordered commands that may be due
+  Link among_offered;
 
-  Finish finish;
-  Inbox *inbox;
-  Waker *waker;
-  atomic_bool running;
+  InDriver in_driver;
 };
 
-// Starts the thread, unless it runs already.
+// Gives it a runner, unless it has one.
 bool lane_start(Call *call, Lane *lane);
-// With the context's lock held.
-void lane_wake(Lane *lane);
-// Between `driver_enter` and `driver_leave`: ends the idle thread, and releases the queue.
+// These two need the context's lock. The first has the runner look at the lane.
+void lane_offer(Lane *lane);
+void lane_note_end(Command *command);
+// Whether a command is behind a failure, or its JS thread has ended. Only for the runner's thread.
+bool lane_skips(const Command *command);
+// Between `driver_enter` and `driver_leave`: releases the queue, and any runner of its own.
 void lane_destroy(Lane *lane);
