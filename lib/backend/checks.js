@@ -95,8 +95,9 @@ export function checkSizes(value, name, least = 0) {
  * @param {unknown} value @param {string} name @param {number} padding
  */
 export function checkTriple(value, name, padding) {
-  const [x, y = padding, z = padding] = checkSizes(value, name);
-  return [x, y, z];
+  const sizes = checkSizes(value, name);
+  while (sizes.length < 3) sizes.push(padding);
+  return sizes;
 }
 
 /** @param {unknown} value @returns {value is ArrayLike<unknown>} */

@@ -290,6 +290,7 @@ export const FLAG_ABORTED = 128;
 export const FLAG_DISCARDS = 32;
 export const FLAG_FOLLOWS_ALL = 4;
 export const FLAG_HAS_SIGNAL = 1;
+export const FLAG_NEW_ARRAY = 256;
 export const FLAG_READS = 8;
 export const FLAG_TO_HOST = 64;
 export const FLAG_UNOBSERVED = 2;

@@ -7,18 +7,20 @@ import { SCALARS } from './element-types.js';
  * @typedef {{ name: string, scalar: Scalar, width: number, size: number }} ValueType
  */
 
-/**
- * Reads a name such as `float` or `uint4`.
- * @param {string} name
- * @returns {ValueType | undefined}
- */
-export function valueTypeNamed(name) {
-  const [, base = '', digits = '1'] = /^([a-z]+)(2|3|4|8|16)?$/.exec(name) ?? [];
-  const scalar = SCALARS.get(base);
-  const width = Number(digits);
-  // Three components take the room of four.
-  return scalar && { name, scalar, width, size: scalar.size * (width === 3 ? 4 : width) };
+const WIDTHS = [1, 2, 3, 4, 8, 16];
+
+/** @type {Map<string, ValueType>} */
+const VALUE_TYPES = new Map();
+for (const scalar of SCALARS.values()) {
+  for (const width of WIDTHS) {
+    const name = scalar.name + (width === 1 ? '' : width);
+    // Three components take the room of four.
+    VALUE_TYPES.set(name, { name, scalar, width, size: scalar.size * (width === 3 ? 4 : width) });
+  }
 }
+
+/** @param {string} name Such as `float` or `uint4`. */
+export const valueTypeNamed = (name) => VALUE_TYPES.get(name);
 
 /**
  * @param {ValueType} type @param {DataView} view @param {number} offset
@@ -69,10 +71,9 @@ export const local = (byteLength) => new LocalMemory(byteLength);
 
 /** @param {string} name @returns {any} */
 const family = (name) =>
-  ['', 2, 3, 4, 8, 16].map(
-    (width) => (/** @type {unknown} */ value) =>
-      new TypedValue(/** @type {ValueType} */ (valueTypeNamed(name + width)), value),
-  );
+  [...VALUE_TYPES.values()]
+    .filter((type) => type.scalar.name === name)
+    .map((type) => (/** @type {unknown} */ value) => new TypedValue(type, value));
 
 /** @type {(name: string) => Family<number | bigint>} */
 export const integerFamily = family;

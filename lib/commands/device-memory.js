@@ -11,7 +11,7 @@ import {
 } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { scalarOf } from '../backend/element-types.js';
-import { TypedValue, valueTypeNamed } from '../backend/values.js';
+import { TypedValue, valueTypeNamed, writeValue } from '../backend/values.js';
 import { ImageState } from '../state/memory.js';
 import { enqueue, WAIT_OPTIONS } from './enqueue.js';
 import { Packet } from './packet.js';
@@ -21,7 +21,9 @@ import {
   checkMemory,
   checkPlace,
   pixelSizeOf,
-  Side,
+  sideOf,
+  SOURCE,
+  TARGET,
 } from './places.js';
 import { packetBetween } from './transfer.js';
 
@@ -41,8 +43,8 @@ import { packetBetween } from './transfer.js';
  */
 
 const COPY_OPTIONS = [
-  ...Object.values(Side.source),
-  ...Object.values(Side.target),
+  ...Object.values(SOURCE),
+  ...Object.values(TARGET),
   'byteLength',
   'region',
   ...WAIT_OPTIONS,
@@ -60,35 +62,43 @@ export function copy(queue, from, to, options) {
   const source = checkMemory(from, 'source');
   const target = checkMemory(to, 'target');
   const byTarget = target instanceof ImageState && !(source instanceof ImageState);
+  const { sourceByteOffset, sourceOrigin, sourceRowPitch, sourceSlicePitch } = given;
+  const { targetByteOffset, targetOrigin, targetRowPitch, targetSlicePitch } = given;
+  const inSource = sideOf(SOURCE, sourceByteOffset, sourceOrigin, sourceRowPitch, sourceSlicePitch);
+  const inTarget = sideOf(TARGET, targetByteOffset, targetOrigin, targetRowPitch, targetSlicePitch);
   const extent = byTarget
-    ? checkExtent(target, given, Side.target)
-    : checkExtent(source, given, Side.source);
+    ? checkExtent(target, given, inTarget)
+    : checkExtent(source, given, inSource);
   const pixelSize = pixelSizeOf(byTarget ? target : source);
-  const sourcePlace = checkPlace(source, given, Side.source, extent, pixelSize);
-  const targetPlace = checkPlace(target, given, Side.target, extent, pixelSize);
+  const sourcePlace = checkPlace(source, inSource, extent, pixelSize);
+  const targetPlace = checkPlace(target, inTarget, extent, pixelSize);
   return enqueue(queue, 'copy', packetBetween(extent, sourcePlace, targetPlace), given);
 }
 
-/** @param {string} type @param {unknown} value */
-const bytesOf = (type, value) =>
-  new TypedValue(/** @type {ValueType} */ (valueTypeNamed(type)), value, 'value').bytes;
+/** @param {MemoryState} memory */
+function patternTypeOf(memory) {
+  if (!(memory instanceof ImageState)) return scalarOf(memory.type).name;
+  const { type } = memory.format;
+  return type.startsWith('signed') ? 'int4' : type.startsWith('unsigned') ? 'uint4' : 'float4';
+}
 
-/** @param {MemoryState} memory @param {unknown} value */
-function patternOf(memory, value) {
+/**
+ * Gives the bytes to send with the packet.
+ * @param {Packet} packet @param {MemoryState} memory @param {unknown} value
+ */
+function setPattern(packet, memory, value) {
   if (memory instanceof ImageState) {
-    const { type } = memory.format;
-    const scalar = type.startsWith('signed')
-      ? 'int'
-      : type.startsWith('unsigned')
-        ? 'uint'
-        : 'float';
-    return bytesOf(`${scalar}4`, isList(value) ? value : [value, value, value, value]);
+    if (!isList(value)) value = [value, value, value, value];
+  } else if (value instanceof TypedValue || isBytes(value)) {
+    const bytes = value instanceof TypedValue ? value.bytes : checkBytes(value, 'value');
+    packet.set(C.PACKET_VALUE_BYTES, bytes.length);
+    return bytes;
+  } else if (typeof value !== 'number' && typeof value !== 'bigint') {
+    throw typeError('a number, a typed value or the bytes of a pattern', 'value', value);
   }
-  if (value instanceof TypedValue) return value.bytes;
-  if (isBytes(value)) return checkBytes(value, 'value');
-  if (typeof value === 'number' || typeof value === 'bigint')
-    return bytesOf(scalarOf(memory.type).name, value);
-  throw typeError('a number, a typed value or the bytes of a pattern', 'value', value);
+  const type = /** @type {ValueType} */ (valueTypeNamed(patternTypeOf(memory)));
+  writeValue(type, packet.view, 0, value, 'value');
+  return packet.set(C.PACKET_VALUE_BYTES, type.size).bytes;
 }
 
 /**
@@ -100,10 +110,10 @@ function patternOf(memory, value) {
 export function fill(queue, target, value, options) {
   const given = checkOptions(options, FILL_OPTIONS);
   const memory = checkMemory(target, 'target');
-  const pattern = patternOf(memory, value);
-  const extent = checkExtent(memory, given, Side.device);
-  const place = checkLinearOrImage(memory, given, extent);
-  const packet = Packet.begin().setExtent(extent).setPlace(C.PACKET_TARGET, place);
+  const packet = Packet.begin();
+  const pattern = setPattern(packet, memory, value);
+  const { extent, place } = checkLinearOrImage(memory, given);
+  packet.setExtent(extent).setPlace(C.PACKET_TARGET, place);
   return enqueue(queue, 'fill', packet, given, pattern);
 }
 

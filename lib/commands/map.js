@@ -5,7 +5,7 @@ import { ImageState } from '../state/memory.js';
 import { checkViewable } from '../state/shared-arrays.js';
 import { enqueue, WAIT_OPTIONS } from './enqueue.js';
 import { Packet } from './packet.js';
-import { checkExtent, checkLinearOrImage, checkMemory, pixelSizeOf, Side } from './places.js';
+import { checkLinearOrImage, checkMemory, pixelSizeOf } from './places.js';
 
 /**
  * @import { Access } from '../objects/memory.js'
@@ -38,8 +38,7 @@ export function map(queue, target, options) {
   const discards = checkFlag(given.discard, 'discard');
   if (discards && mode !== MODES.write)
     throw new TypeError("The option discard needs mode: 'write'");
-  const extent = checkExtent(memory, given, Side.device);
-  const place = checkLinearOrImage(memory, given, extent);
+  const { extent, place } = checkLinearOrImage(memory, given);
   if (!(memory instanceof ImageState)) {
     lengthIn(memory.type, place.origin[0], 'byteOffset');
     lengthIn(memory.type, extent[0]);

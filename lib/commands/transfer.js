@@ -1,7 +1,8 @@
 // `read` and `write`. The driver never sees an ordinary array: see src/commands/transfer.h.
+import { builtin } from '../backend/builtins.js';
 import { checkBytes, checkOptions } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
-import { lengthIn } from '../backend/element-types.js';
+import { arrayOver, lengthIn } from '../backend/element-types.js';
 import { ImageState } from '../state/memory.js';
 import { sharedArrays } from '../state/shared-arrays.js';
 import { enqueue, WAIT_OPTIONS } from './enqueue.js';
@@ -11,8 +12,11 @@ import {
   checkLinearPlace,
   checkMemory,
   checkPlace,
+  DEVICE,
+  deviceSide,
+  HOST,
   pixelSizeOf,
-  Side,
+  sideOf,
 } from './places.js';
 
 /**
@@ -37,7 +41,7 @@ import {
  */
 
 const WRITE_OPTIONS = [
-  ...Object.values(Side.device),
+  ...Object.values(DEVICE),
   'byteLength',
   'region',
   ...WAIT_OPTIONS,
@@ -47,12 +51,18 @@ const WRITE_OPTIONS = [
 ];
 const READ_OPTIONS = ['into', ...WRITE_OPTIONS];
 
+// A small array is quicker to make cleared, and a huge one gets new pages, which are clear anyway.
+const [LEAST_UNCLEARED_BYTES, MOST_UNCLEARED_BYTES] = [2 ** 14, 2 ** 30];
+const { allocUnsafeSlow } = builtin('node:buffer').Buffer;
+
 /** @param {MemoryState} memory @param {TransferOptions} options @param {Uint8Array} [bytes] */
 function checkBox(memory, options, bytes) {
-  const extent = checkExtent(memory, options, Side.device, bytes?.length);
-  const place = checkPlace(memory, options, Side.device, extent);
+  const onDevice = deviceSide(options);
+  const onHost = sideOf(HOST, 0, options.hostOrigin, options.hostRowPitch, options.hostSlicePitch);
+  const extent = checkExtent(memory, options, onDevice, bytes?.length);
+  const place = checkPlace(memory, onDevice, extent);
   const owner = (bytes && sharedArrays.get(bytes.buffer)?.handle) ?? 0;
-  const inArray = checkLinearPlace(owner, options, Side.host, extent, pixelSizeOf(memory));
+  const inArray = checkLinearPlace(owner, onHost, extent, pixelSizeOf(memory));
   return { extent, place, inArray };
 }
 
@@ -68,12 +78,20 @@ export const packetBetween = (extent, source, target) =>
  * @param {MemoryState} memory @param {number[]} extent @param {Place} inArray
  */
 function makeArray(memory, extent, { origin, slicePitch }) {
-  // A box larger than the memory is about to be refused, and should not fail as an allocation first.
-  const tooLarge = extent[0] * extent[1] * extent[2] * pixelSizeOf(memory) > memory.byteLength;
+  const boxBytes = extent[0] * extent[1] * extent[2] * pixelSizeOf(memory);
   const type = memory.type ?? Uint8Array;
   if (!(memory instanceof ImageState))
     lengthIn(type, extent[0], 'the bytes to read, or those of each row,');
-  return new type(tooLarge ? 0 : lengthIn(type, origin[0] + slicePitch * extent[2]));
+  // A box larger than the memory is about to be refused, and should not fail as an allocation first.
+  if (boxBytes > memory.byteLength) return new type(0);
+  const byteLength = origin[0] + slicePitch * extent[2];
+  const length = lengthIn(type, byteLength);
+  // Nobody gets the array unless the read has filled it.
+  const needsZeroes =
+    byteLength !== boxBytes ||
+    byteLength < LEAST_UNCLEARED_BYTES ||
+    byteLength > MOST_UNCLEARED_BYTES;
+  return needsZeroes ? new type(length) : arrayOver(type, allocUnsafeSlow(byteLength).buffer);
 }
 
 /**
@@ -88,7 +106,11 @@ export function read(queue, source, options) {
   const { extent, place, inArray } = checkBox(memory, given, intoBytes);
   const array = into ?? makeArray(memory, extent, inArray);
   const bytes = intoBytes ?? checkBytes(array, 'into');
-  const command = enqueue(queue, 'read', packetBetween(extent, place, inArray), given, bytes);
+  const packet = packetBetween(extent, place, inArray).set(
+    C.PACKET_FLAGS,
+    into ? 0 : C.FLAG_NEW_ARRAY,
+  );
+  const command = enqueue(queue, 'read', packet, given, bytes);
   command.value = array;
   return command;
 }

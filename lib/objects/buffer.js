@@ -51,6 +51,7 @@ const BUFFER_OPTIONS = [
   'useHostMemory',
   'properties',
 ];
+const SHAPE_AND_BUFFER_OPTIONS = [...SHAPE_OPTIONS, ...BUFFER_OPTIONS];
 const SVM_OPTIONS = ['access', 'fineGrained', 'atomics', 'alignment', 'uninitialized'];
 
 /**
@@ -204,8 +205,10 @@ function checkSource(source, options) {
     return { type: arrayTypeOf(source), byteLength: data.length, data, options: given };
   }
 
-  const all = { ...checkOptions(source, [...SHAPE_OPTIONS, ...BUFFER_OPTIONS]), ...given };
-  return { ...checkShape(all), options: all };
+  const shape = checkOptions(source, SHAPE_AND_BUFFER_OPTIONS);
+  const all = options ? { ...shape, ...given } : shape;
+  const { type, byteLength } = checkShape(all);
+  return { type, byteLength, data: undefined, options: all };
 }
 
 /**
@@ -235,9 +238,9 @@ export function createBuffer(context, contextHandle, source, moreOptions) {
       );
     }
   }
-  const request = [contextHandle, rights.flags, byteLength, content, hostArray];
+  const properties = propertyWords(options.properties);
   const handle = native.createBuffer(
-    words(...request, ...propertyWords(options.properties)),
+    words(contextHandle, rights.flags, byteLength, content, hostArray, ...properties),
     data ?? NO_BYTES,
   );
   return new Buffer(new BufferState('Buffer', handle, context, byteLength, type).allow(rights));

@@ -9,6 +9,9 @@
 // A handle must be an exact double, and fit a finalizer's pointer.
 enum { INDEX_BITS = 24, GENERATION_BITS = 29, FIRST_CAPACITY = 256 };
 enum { SWEEP_WEIGHT = 64 << 20, GARBAGE_LIMIT = 128 << 20, REAPER_PATIENCE_MICROSECONDS = 10000 };
+// V8 does not hear of so much that was released, since it would collect each time that it came
+// back.
+enum { UNREPORTED_RELEASES = 512 << 20 };
 _Static_assert(sizeof(void *) == 8, "opencl-napi needs a 64-bit platform");
 
 struct HandleSlot {
@@ -103,10 +106,11 @@ void *argument_object(Call *call, size_t index, const Type *type) {
   return handle_get(call, argument_handle(call, index), type);
 }
 
-// Tells V8 what a JS object really weighs, so that it collects in time. Only a hint.
-static void report_weight(napi_env env, int64_t change) {
-  int64_t total;
-  (void)napi_adjust_external_memory(env, change, &total);
+// Tells V8 what JS objects really weigh, so that it collects in time. Only a hint.
+static void report_weight(napi_env env, HandleTable *table, size_t weight) {
+  int64_t change = (int64_t)weight - (int64_t)table->reported_weight;
+  table->reported_weight = weight;
+  if (change) (void)napi_adjust_external_memory(env, change, &change);
 }
 
 void handle_close(napi_env env, HandleTable *table, uint64_t handle) {
@@ -120,7 +124,11 @@ void handle_close(napi_env env, HandleTable *table, uint64_t handle) {
   if (owner) {
     // Deleting the reference also cancels its finalizer.
     (void)napi_delete_reference(env, owner);
-    report_weight(env, -(int64_t)object->weight);
+    size_t weight = table->weight -= object->weight;
+    if (weight < table->lowest_weight_since_sweep) table->lowest_weight_since_sweep = weight;
+    if (table->reported_weight > weight + UNREPORTED_RELEASES) {
+      report_weight(env, table, weight + UNREPORTED_RELEASES);
+    }
   }
   if (object->type->on_close) object->type->on_close(env, object);
   object_release(object);
@@ -128,12 +136,14 @@ void handle_close(napi_env env, HandleTable *table, uint64_t handle) {
 
 void handles_close_all(napi_env env, HandleTable *table) {
   for (uint32_t i = 0; i < table->capacity; i++) handle_close(env, table, handle_at(table, i));
+  report_weight(env, table, 0);
   free(table->slots);
   *table = (HandleTable){0};
 }
 
 static void on_collected(napi_env env, void *handle, void *table) {
   handle_close(env, table, (uintptr_t)handle);
+  report_weight(env, table, ((HandleTable *)table)->weight);
 }
 
 // Finalizers wait for the event loop, which a loop that only allocates never reaches.
@@ -143,8 +153,11 @@ static void close_collected(Call *call, HandleTable *table) {
     if (!slot->owner) continue;
     napi_value owner = NULL;
     if (!call_node(call, napi_get_reference_value(call->env, slot->owner, &owner))) return;
-    if (!owner) handle_close(call->env, table, handle_at(table, i));
+    if (owner) continue;
+    handle_close(call->env, table, handle_at(table, i));
+    report_weight(call->env, table, table->weight);
   }
+  table->lowest_weight_since_sweep = table->weight;
 }
 
 // (handle, owner): closes the handle when `owner` is collected.
@@ -160,13 +173,15 @@ static napi_value adopt(Call *call) {
                                           &slot->owner))) {
     return NULL;
   }
-  report_weight(call->env, (int64_t)object->weight);
+  table->weight += object->weight;
+  table->adopted_since_waiting += object->weight;
+  if (table->weight > table->reported_weight) report_weight(call->env, table, table->weight);
 
   // The bigger the table, the rarer the sweep, so its cost for each object stays flat.
-  table->weight_since_sweep += object->weight;
-  if (table->weight_since_sweep < SWEEP_WEIGHT + (size_t)table->capacity * 4096) return NULL;
-  table->weight_since_sweep = 0;
-  close_collected(call, table);
+  size_t growth = table->weight - table->lowest_weight_since_sweep;
+  if (growth >= SWEEP_WEIGHT + (size_t)table->capacity * 4096) close_collected(call, table);
+  if (table->adopted_since_waiting < SWEEP_WEIGHT) return NULL;
+  table->adopted_since_waiting = 0;
   reaper_wait(GARBAGE_LIMIT, REAPER_PATIENCE_MICROSECONDS);
   return NULL;
 }

@@ -10,7 +10,11 @@ typedef struct {
   HandleSlot *slots;
   uint32_t capacity;
   uint32_t first_free; // one more than its index, or 0
-  size_t weight_since_sweep;
+  // Of the objects that have an owner, and what V8 has been told of that.
+  size_t weight;
+  size_t reported_weight;
+  size_t lowest_weight_since_sweep;
+  size_t adopted_since_waiting;
 } HandleTable;
 
 // Gives a new handle, or 0 on failure. It takes a reference of its own.

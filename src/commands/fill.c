@@ -156,6 +156,8 @@ static void check_pattern(Call *call, const Fill *fill) {
 // The packet's bytes are a pattern or a colour.
 Command *describe_fill(Call *call, Packet *packet) {
   Bytes pattern = packet->bytes;
+  size_t length = packet_size(call, packet, PACKET_VALUE_BYTES);
+  if (length < pattern.length) pattern.length = length;
   Fill *fill = command_create(call, sizeof *fill, &packet->queue->lane, submit);
   if (!fill) return NULL;
   fill->place = packet_place(call, packet, PACKET_TARGET);

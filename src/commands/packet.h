@@ -43,7 +43,7 @@ enum {
   PACKET_OFFSET = PACKET_LOCAL + 3,
   PACKET_SOURCE = PACKET_OFFSET + 3,
   PACKET_TARGET = PACKET_SOURCE + PLACE_WORDS,
-  // How many of the bytes that come with the packet are a launch's values.
+  // How many of the bytes that come with the packet are a launch's values, or a pattern.
   PACKET_VALUE_BYTES = PACKET_TARGET + PLACE_WORDS,
   // The lengths of three lists, which follow in this order from PACKET_LISTS.
   PACKET_ARGUMENT_COUNT, // each is an ArgumentKind, and then a size or a handle
@@ -68,4 +68,6 @@ enum {
   FLAG_TO_HOST = 1 << 6,
   // Its signal is aborted already.
   FLAG_ABORTED = 1 << 7,
+  // Of a read: nothing has touched its array yet.
+  FLAG_NEW_ARRAY = 1 << 8,
 };

@@ -246,6 +246,8 @@ Command *describe_transfer(Call *call, Packet *packet) {
   layout_check(call, &transfer->in_array, transfer->box, packet->bytes.length, "array");
   if (!transfer->size) keep_from_driver(command);
   if (transfer->size && has_gaps(transfer)) check_rect(call, &transfer->place, transfer->box);
+  if (packet->flags & FLAG_NEW_ARRAY)
+    os_pages_expect_writes(packet->bytes.data, packet->bytes.length);
   if (transfer->size && !call->failure) choose_path(call, transfer, owner, packet);
   return command;
 }

@@ -50,7 +50,7 @@ typedef struct {
   size_t count;
 } Spares;
 
-enum { CLEARED_SHAPES = 32 };
+enum { CLEARED_SHAPES = 128 };
 
 struct KernelCode {
   char *name;

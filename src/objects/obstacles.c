@@ -54,10 +54,19 @@ static bool may_be_linked(const Program *program, const KernelCode *code, const 
   return os_folder_has_match(program->compile_folder, file);
 }
 
+// The one that holds the hash, or else a free one, or else any.
+static atomic_uint_least64_t *slot_for(KernelCode *code, uint64_t hash) {
+  for (size_t i = 0; i < CLEARED_SHAPES; i++) {
+    uint64_t held = atomic_load_explicit(&code->cleared_shapes[i], memory_order_relaxed);
+    if (!held || held == hash) return &code->cleared_shapes[i];
+  }
+  return &code->cleared_shapes[hash % (CLEARED_SHAPES - 1)];
+}
+
 const char *obstacle_to_launch(const Program *program, KernelCode *code, const Shape *shape) {
   if (!may_abort_in_link(program)) return NULL;
   uint64_t hash = shape_hash(shape);
-  atomic_uint_least64_t *slot = &code->cleared_shapes[hash % CLEARED_SHAPES];
+  atomic_uint_least64_t *slot = slot_for(code, hash);
   if (atomic_load_explicit(slot, memory_order_relaxed) == hash) return NULL;
   const char *obstacle = obstacle_to_link(program, code);
   char name[SHAPE_NAME_BYTES];

@@ -54,6 +54,8 @@ unsigned os_core_count(void);
 
 // Memory that starts on a page, and is quick to touch for the first time. NULL if there is none.
 void *os_pages_allocate(size_t size);
+// A hint that all of some new memory will be written.
+void os_pages_expect_writes(void *memory, size_t size);
 void os_pages_free(void *pages, size_t size);
 // As `malloc` and `free`, at a multiple of a power of two.
 void *os_aligned_allocate(size_t size, size_t alignment);

@@ -39,7 +39,16 @@ void *os_library_symbol(void *library, const char *name) { return dlsym(library,
 
 void os_mutex_init(OsMutex *mutex) { *mutex = (OsMutex)OS_MUTEX_INIT; }
 void os_mutex_destroy(OsMutex *mutex) { pthread_mutex_destroy(mutex); }
-void os_lock(OsMutex *mutex) { pthread_mutex_lock(mutex); }
+
+// Most locks are held for less time than it takes to fall asleep.
+void os_lock(OsMutex *mutex) {
+  enum { TRIES = 100 };
+  for (int i = 0; i < TRIES; i++) {
+    if (pthread_mutex_trylock(mutex) == 0) return;
+  }
+  pthread_mutex_lock(mutex);
+}
+
 void os_unlock(OsMutex *mutex) { pthread_mutex_unlock(mutex); }
 
 bool os_condition_init(OsCondition *condition) {
@@ -103,13 +112,21 @@ unsigned os_core_count(void) {
   return count > 0 ? (unsigned)count : 1;
 }
 
+// A fault for each small page costs several times the copy that fills it.
+void os_pages_expect_writes(void *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+  enum { HUGE_PAGE_BYTES = 2 << 20 };
+  size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+  if (size < skipped + HUGE_PAGE_BYTES) return;
+  size_t length = (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+  (void)madvise((char *)memory + skipped, length, MADV_HUGEPAGE);
+#endif
+}
+
 void *os_pages_allocate(size_t size) {
   void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return NULL;
-#ifdef MADV_HUGEPAGE
-  // Only a hint. A fault for each small page costs several times the copy that fills it.
-  (void)madvise(pages, size, MADV_HUGEPAGE);
-#endif
+  os_pages_expect_writes(pages, size);
   return pages;
 }
 

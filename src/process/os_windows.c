@@ -92,6 +92,8 @@ unsigned os_core_count(void) {
   return system.dwNumberOfProcessors;
 }
 
+void os_pages_expect_writes(void *memory, size_t size) {}
+
 void *os_pages_allocate(size_t size) {
   return VirtualAlloc(NULL, size, MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
 }
