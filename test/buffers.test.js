@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { runInNewContext } from 'node:vm';
 import { faulty } from './support/faulty.js';
 import { inChild } from './support/processes.js';
@@ -151,6 +152,53 @@ describe('buffers', () => {
       return expected.subarray(start, start + 5000);
     });
     assertSameBytes(await box, Buffer.concat(rows));
+  });
+
+  it('agrees with plain arrays, for any size of box or fill, on an idle queue or a busy one', async () => {
+    const { context, queue } = t;
+    const source = noise(4 * MiB);
+    const model = Buffer.alloc(source.length);
+    const buffer = context.createBuffer(model.length + 4096).subBuffer({ byteOffset: 4096 });
+    const step = fc.record({
+      kind: fc.constantFrom('write', 'read', 'fill'),
+      width: fc.oneof(fc.integer({ min: 1, max: 40 }), fc.integer({ min: 2000, max: 9000 })),
+      rows: fc.constantFrom(1, 3, 40, 130),
+      gap: fc.constantFrom(0, 0, 7),
+      start: fc.nat(300),
+      patternSize: fc.constantFrom(1, 2, 8, 32, 128),
+      isAwaited: fc.boolean(),
+    });
+    function start({ kind, width, rows, gap, start, patternSize }) {
+      const rowAt = (row) => model.subarray(start + row * (width + gap)).subarray(0, width);
+      const box = { byteOffset: start, region: [width, rows, 2], rowPitch: width + gap };
+      const parts = Array.from({ length: rows * 2 }, (_, row) => rowAt(row));
+      if (kind === 'read') {
+        const expected = Buffer.concat(parts);
+        return queue.read(buffer, box).then((bytes) => assertSameBytes(bytes, expected));
+      }
+      if (kind === 'write') {
+        parts.forEach((part, row) =>
+          part.set(source.subarray(row * (width + 1)).subarray(0, width)),
+        );
+        return queue.write(buffer, source, { ...box, hostRowPitch: width + 1 });
+      }
+      const pattern = source.subarray(rows, rows + patternSize);
+      const [byteOffset, byteLength] = [start * patternSize, width * patternSize];
+      model.fill(pattern, byteOffset, byteOffset + byteLength);
+      return queue.fill(buffer, pattern, { byteOffset, byteLength });
+    }
+    await fc.assert(
+      fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 8 }), async (steps) => {
+        const started = [];
+        for (const one of steps) {
+          started.push(start(one));
+          if (one.isAwaited) await started.at(-1);
+        }
+        await Promise.all(started);
+        assertSameBytes(await queue.read(buffer), model);
+      }),
+      { seed: 12, numRuns: 40, endOnFailure: true },
+    );
   });
 
   it('lets a write follow a read into the same array', async () => {

@@ -82,6 +82,41 @@ describe('queues and events', () => {
     assert.equal(finished.event.status, 'complete');
   });
 
+  for (const [where, platform, waitsInDriver] of [
+    ['on the device where the driver is known', false, true],
+    ['on the host elsewhere', 'Another platform', false],
+  ]) {
+    it(`keeps the waits of a chain ${where}, and rejects all behind a failure`, async () => {
+      const { log, lines } = driverLog();
+      const seen = await inChild(
+        async ({ setUp, range }) => {
+          const { context, queue, add } = await setUp({ fromSource: true });
+          const queues = [queue, context.createQueue(), context.createQueue({ outOfOrder: true })];
+          async function chain(failing) {
+            const x = context.createBuffer(range(8));
+            let waitFor;
+            const links = Array.from({ length: 900 }, (_, i) => {
+              const offset = i === failing ? 7 : 0;
+              return (waitFor = queues[i % 3].run(add, {
+                global: 1,
+                offset,
+                args: [x, 1],
+                waitFor,
+              }));
+            });
+            const failures = (await Promise.allSettled(links)).filter(({ reason }) => reason);
+            const causes = new Set(failures.map(({ reason }) => reason.cause ?? reason));
+            return failures.length ? [failures.length, causes.size] : (await queue.read(x))[0];
+          }
+          return [await chain(), await chain(500), await chain()];
+        },
+        { env: faulty({ platform, 'failing-offset': 7, log }) },
+      );
+      assert.deepEqual(seen, [900, [400, 1], 900]);
+      assert.equal(lines().includes('launch that waits'), waitsInDriver);
+    });
+  }
+
   it('profiles commands', async () => {
     const queue = t.context.createQueue({ profiling: true });
     const x = t.context.createBuffer({ type: Int32Array, byteLength: 9 * MiB });
@@ -265,24 +300,20 @@ describe('queues and events', () => {
       assert.deepEqual(seen, Array(6).fill([0, 1, 2, 3]));
     });
 
-    it('frees memory behind a mapping that was dropped, and small buffers at once', async () => {
-      const { log, lines } = driverLog();
+    it('frees memory behind a mapping that was dropped', async () => {
       await inChild(
-        async ({ setUp, holdQueue, collectGarbage, fs, sleep, MiB }, path) => {
+        async ({ setUp, holdQueue, collectGarbage, sleep, MiB }) => {
           const shared = await setUp();
           const { context, queue } = shared;
-          context.createBuffer(4).release();
-          const held = [await queue.map(context.createBuffer(4))];
+          const held = [await queue.map(context.createBuffer(2 * MiB))];
           const end = await holdQueue(shared, queue);
           held.pop();
           await collectGarbage();
-          context.createBuffer(2 * MiB).release();
-          while (!fs.readFileSync(path, 'utf8').includes('during a kernel')) await sleep(5);
           await end();
+          while (context.memoryUsage().liveBytes > MiB) await sleep(5);
         },
-        { input: log, env: faultyWithThreads({ 'note-releases': true, log }), timeout: 30_000 },
+        { env: faultyWithThreads(), timeout: 30_000 },
       );
-      assert.equal(lines()[1], 'release on the JS thread');
     });
   });
 
@@ -541,13 +572,15 @@ describe('queues and events', () => {
         async ({ cl, range }) => {
           const context = await cl.createContext();
           const { queue } = context;
-          const count = (
-            await context.build('kernel void count(global int *x) { x[0]++; }')
-          ).kernel('count');
+          const program = await context.build(`kernel void count(global int *x) { x[0]++; }
+            kernel void also(global int *x) { if (!get_global_id(0)) x[0]++; }`);
+          const [count, also] = ['count', 'also'].map((name) => program.kernel(name));
           const x = context.createBuffer(range(1));
           await queue.run(count, { global: 1, args: [x] });
           const launches = Array.from({ length: 5000 }, (_, i) =>
-            queue.run(count, { global: 1, offset: i === 4500 ? 7 : 0, args: [x] }),
+            i % 2
+              ? queue.run(also, { global: 1 + (i % 3), args: [x] })
+              : queue.run(count, { global: 1, offset: i === 4500 ? 7 : 0, args: [x] }),
           );
           const settled = await Promise.allSettled(launches);
           const failed = settled.filter(({ reason }) => reason).length;

@@ -1,5 +1,6 @@
 // Calls and commands that go wrong.
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,6 +32,10 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
                      const size_t *offset, const size_t *global, const size_t *local, cl_uint count,
                      const cl_event *waits, cl_event *event) {
   if (!event) note("launch without event");
+  if (count) note("launch that waits");
+  if (fault("late-memory") && atomic_load(&allocated) > fault_number("memory")) {
+    return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  }
   if (fault("refused-offset") && offset && (long)offset[0] == fault_number("refused-offset")) {
     return CL_OUT_OF_RESOURCES;
   }
@@ -81,7 +86,7 @@ static cl_int lose_callback(cl_event event, cl_int status,
 
 static cl_mem create_limited_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                                     cl_int *status) {
-  if (atomic_load(&allocated) + (long)size > fault_number("memory")) {
+  if (!fault("late-memory") && atomic_load(&allocated) + (long)size > fault_number("memory")) {
     if (status) *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return NULL;
   }
@@ -94,6 +99,14 @@ static cl_int release_limited_buffer(cl_mem buffer) {
   real.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
   atomic_fetch_sub(&allocated, (long)size);
   return real.clReleaseMemObject(buffer);
+}
+
+static cl_mem note_pinning(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                           cl_int *status) {
+  char line[32];
+  snprintf(line, sizeof line, "pinned %zu", size);
+  if (flags & CL_MEM_ALLOC_HOST_PTR) note(line);
+  return real.clCreateBuffer(context, flags, size, host, status);
 }
 
 static cl_program create_from_source(cl_context context, cl_uint count, const char **texts,
@@ -158,6 +171,7 @@ void add_failures(cl_icd_dispatch *table) {
   }
   if (fault("lose-callbacks")) table->clSetEventCallback = lose_callback;
   if (fault("no-argument-info")) table->clGetKernelArgInfo = withhold_argument_info;
+  if (fault("note-pinning")) table->clCreateBuffer = note_pinning;
   if (fault("memory")) {
     table->clCreateBuffer = create_limited_buffer;
     table->clReleaseMemObject = release_limited_buffer;

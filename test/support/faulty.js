@@ -55,14 +55,14 @@ export const driversIn = (folder) => ({
  * - `no-argument-info`: for binaries
  * - `refuse-binaries`, `load-ms`, `source-ms`, `build-ms`: the time added to loading a binary, to
  *   taking a source, and to a build
- * - `memory`: the bytes that buffers may have in all
+ * - `memory`: the bytes that buffers may have in all. With `late-memory`, launches fail past that
  * - `refused-offset`, `failing-offset`: a launch with this offset is refused, or fails later
  * - `failing-fills`, `failing-writes`: so many of them fail
  * - `losing-offset`: after a launch with this offset, every command fails
  * - `events-in-order`: no event ends while the kernel `hold` runs, and no buffer gets initial data
  * - `late-results`: a read's bytes appear only when its event is waited for
  * - `no-callbacks`: with that, setting an event's callback ends the process
- * - `note-releases`, `lose-callbacks`
+ * - `note-releases`, `note-pinning`, `lose-callbacks`
  * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
  * - `portable`: a device with a fixed name, whose binaries are their source
  * - `log`: a file for a line about each call of interest

@@ -66,7 +66,7 @@ export async function collectGarbage() {
 
 /** A function that starts a kernel which runs for about `ms`. */
 export async function longKernel({ context, queue, spin }, ms) {
-  const x = context.createBuffer(new Float32Array(1));
+  const x = context.createBuffer({ type: Float32Array, length: 1 });
   const start = (rounds, on = queue) => on.run(spin, { global: 1, args: [x, rounds] });
   await start(1);
   for (let rounds = 1000; ; rounds *= 4) {
