@@ -439,10 +439,24 @@ describe('shared virtual memory', () => {
     const svm = t.context.createSVMBuffer({ type: Int32Array, length: 1 });
     await t.queue.run(t.add, { global: 1, args: [svm, 1] });
     svm.release();
-    await sleep(20);
+    await t.context.trim();
     const plain = t.context.createBuffer(range(1));
     t.queue.run(t.add, { global: 1, args: [plain, 2] });
     assert.deepEqual([...(await t.queue.read(plain))], [2]);
+  });
+
+  it('is zeroed when it is reused, and is never a buffer of the same size', async function () {
+    needs(this, 'coarse-grain-buffer');
+    await t.context.trim();
+    const first = t.context.createSVMBuffer({ type: Int32Array, length: 1000 });
+    await t.queue.fill(first, 7);
+    const { address } = first;
+    first.release();
+    const buffer = t.context.createBuffer(range(1000));
+    const second = t.context.createSVMBuffer({ type: Int32Array, length: 999 });
+    assert.equal(second.address, address);
+    assert.deepEqual(await t.queue.read(second), new Int32Array(999));
+    assert.deepEqual(await t.queue.read(buffer), range(1000));
   });
 
   it('follows pointers that are stored in it', async function () {

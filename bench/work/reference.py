@@ -89,6 +89,9 @@ class Row:
             self.pinned[:] = self.source if step == "writePinned" else 0
         if step.endswith("Svm"):
             self.svm = self.zeroed_svm()
+            # NVIDIA remembers an SVM argument after it is replaced.
+            self.add = kernel(program, "add", np.int32)
+            self.use = kernel(program, "use", None, np.int32)
         if step.endswith("Image"):
             self.image, self.source_image = self.image_of(self.target), self.image_of(self.source)
 
@@ -216,7 +219,7 @@ class Row:
         sample(queue, (ITEMS,), None, self.x, image, sampler).wait()
 
     def launchSvm(self, i):
-        add(queue, (ITEMS,), None, self.svm, 1)
+        self.add(queue, (ITEMS,), None, self.svm, 1)
 
     def mapSvm(self, i):
         with self.svm.map_rw(queue) as array:
@@ -224,7 +227,7 @@ class Row:
 
     def newSvm(self, i):
         svm = self.zeroed_svm()
-        use(queue, (ITEMS,), None, self.x, svm, self.length).wait()
+        self.use(queue, (ITEMS,), None, self.x, svm, self.length).wait()
 
     def subBuffer(self, i):
         part = self.x.get_sub_region(0, ITEMS * 4)

@@ -1,13 +1,18 @@
 #include "object.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "reaper.h"
 
 void *object_create(Call *call, const Type *type, size_t size, void *parent) {
-  Object *object = call ? call_allocate(call, 1, size) : calloc(1, size);
+  if (call && call->failure) return NULL;
+  // glibc's `calloc` passes over the thread's cache of small blocks.
+  Object *object = malloc(size);
+  if (!object && call) call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
   if (!object) return NULL;
-  object->type = type;
+  *object = (Object){.type = type};
+  memset(object + 1, 0, size - sizeof *object);
   atomic_init(&object->references, 1);
   object->parent = object_retain(parent);
   object->context_state = parent ? object->parent->context_state : NULL;

@@ -17,7 +17,7 @@ cl_int allocate_pinned(const ContextState *state, Allocation *memory) {
   uint8_t *host =
       cl.clEnqueueMapBuffer(state->spare_queue, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                             size, 0, NULL, NULL, &status);
-  if (status == CL_SUCCESS) *memory = (Allocation){size, buffer, host, true};
+  if (status == CL_SUCCESS) *memory = (Allocation){size, buffer, host, .is_pinned = true};
   else (void)cl.clReleaseMemObject(buffer);
   return status;
 }
@@ -28,6 +28,7 @@ void allocation_free(const ContextState *state, Allocation memory) {
     (void)cl.clFinish(state->spare_queue);
   }
   if (memory.buffer) (void)cl.clReleaseMemObject(memory.buffer);
+  if (memory.svm) cl.clSVMFree(state->handle, memory.svm);
   if (memory.is_pinned || !memory.host) return;
   if (memory.size >= OWN_PAGES_BYTES) os_pages_free(memory.host, memory.size);
   else os_aligned_free(memory.host);
@@ -35,5 +36,5 @@ void allocation_free(const ContextState *state, Allocation memory) {
 
 bool is_quick_to_free(const ContextState *state, const Allocation *memory) {
   return memory->size <= QUICK_BYTES && !memory->is_pinned &&
-         (!memory->buffer || state->quirks & QUIRK_QUICK_RELEASE);
+         ((!memory->buffer && !memory->svm) || state->quirks & QUIRK_QUICK_RELEASE);
 }

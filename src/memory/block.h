@@ -1,4 +1,4 @@
-// One allocation: a driver's buffer, host memory, or the one over the other.
+// One allocation: a driver's buffer, host memory, the one over the other, or shared virtual memory.
 #pragma once
 
 #include "../bind/object.h"
@@ -14,6 +14,7 @@ typedef struct {
   uint8_t *host;
   // `host` is a lasting mapping of `buffer`.
   bool is_pinned;
+  uint8_t *svm;
 } Allocation;
 
 typedef struct {

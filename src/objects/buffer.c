@@ -29,33 +29,23 @@ static cl_mem create_handle(Call *call, const Memory *buffer, size_t size, void 
   return handle;
 }
 
-static Block *create_block(Call *call, const Memory *buffer, const cl_mem_properties *properties) {
-  Context *context = buffer->context;
-  bool in_place = context->state.quirks & QUIRK_WORKS_IN_PLACE;
-  bool can_round_up = pool_class_size(buffer->size) <= context->max_allocation;
-  Block *block = block_create(&context->buffers, buffer->size, memory_driver_flags(buffer),
-                              can_round_up && !properties);
-  if (block && in_place) block->is_zero = allocate_on_host(&block->memory);
-  if (!block || (in_place && !block->memory.host)) {
-    call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
+static void allocate(Call *call, const Memory *buffer, const cl_mem_properties *properties) {
+  Allocation *memory = &buffer->block->memory;
+  if (buffer->context->state.quirks & QUIRK_WORKS_IN_PLACE) {
+    buffer->block->is_zero = allocate_on_host(memory);
+    if (!memory->host) call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
   }
-  if (!block) return NULL;
-  Allocation *memory = &block->memory;
   memory->buffer = create_handle(call, buffer, memory->size, memory->host, properties);
-  block->is_reusable &= !call->failure;
-  return block;
 }
 
 static void give_storage(Call *call, Memory *buffer, const cl_mem_properties *properties) {
+  if (memory_take_block(call, buffer, memory_driver_flags(buffer), !properties)) {
+    allocate(call, buffer, properties);
+    buffer->block->is_reusable &= !call->failure;
+  }
   if (call->failure) return;
-  Pool *pool = &buffer->context->buffers;
-  if (!properties) buffer->block = pool_take(pool, buffer->size, memory_driver_flags(buffer));
-  if (!buffer->block) buffer->block = create_block(call, buffer, properties);
-  if (!buffer->block) return;
   buffer->handle = buffer->block->memory.buffer;
   buffer->host_storage = buffer->block->memory.host;
-  // The very next buffer can then have the block.
-  buffer->object.destroys_inline = true;
 }
 
 static void give_content(Call *call, Memory *buffer, Content content, const uint8_t *data) {

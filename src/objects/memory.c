@@ -18,9 +18,9 @@ static void stop_counting(Object *object) {
 static void destroy(Object *object) {
   Memory *memory = (Memory *)object;
   if (memory->last_map) (void)cl.clReleaseEvent(memory->last_map);
-  if (memory->block) block_give_back(memory->block);
-  else if (memory->handle) (void)cl.clReleaseMemObject(memory->handle);
-  if (memory->svm) cl.clSVMFree(memory->context->state.handle, memory->svm);
+  bool owns_handle = memory->handle && (!memory->block || memory->svm);
+  if (owns_handle) (void)cl.clReleaseMemObject(memory->handle);
+  block_give_back(memory->block);
   staging_give_back(&memory->initial_data);
   object_release(memory->preparation);
   object_release(memory->unmapping);
@@ -93,6 +93,17 @@ napi_value memory_return(Call *call, Memory *memory) {
   return handle_return(call, memory);
 }
 
+bool memory_take_block(Call *call, Memory *memory, cl_mem_flags flags, bool for_reuse) {
+  if (call->failure) return false;
+  Pool *pool = &memory->context->buffers;
+  // The very next one can then have the block.
+  memory->object.destroys_inline = true;
+  for_reuse &= pool_class_size(memory->size) <= memory->context->max_allocation;
+  if (for_reuse && (memory->block = pool_take(pool, memory->size, flags))) return false;
+  memory->block = block_create(pool, memory->size, flags, for_reuse);
+  return call_driver(call, memory->block ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY, "malloc");
+}
+
 void memory_stage_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                const size_t box[3]) {
   if (call->failure) return;
@@ -162,6 +173,7 @@ bool memory_check_size(Call *call, const Context *context, size_t size) {
 
 bool memory_need_handle(Call *call, Memory *memory) {
   if (call->failure || memory->handle) return !call->failure;
+  memory->object.destroys_inline = false;
   cl_int status = CL_SUCCESS;
   driver_enter(&memory->context->state);
   memory->handle = cl.clCreateBuffer(memory->context->state.handle, CL_MEM_USE_HOST_PTR,

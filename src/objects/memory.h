@@ -25,7 +25,7 @@ struct Memory {
   // The owner of the storage, which may be this object, and where in it this one starts.
   Memory *root;
   size_t root_offset;
-  // Of a buffer from the pool. It owns `handle`, and may be larger than `size`.
+  // Owns `svm`, or a plain buffer's `handle`. It may be larger than `size`.
   Block *block;
   // Of a root: the host memory that the driver uses in place, if any. It is that of `host_array`
   // or of `block`.
@@ -61,6 +61,8 @@ extern const Type memory_type;
 Memory *memory_create(Call *call, Context *context, MemoryKind kind, Memory *base);
 // As `handle_return`, for new memory that owns its storage, and so is counted.
 napi_value memory_return(Call *call, Memory *memory);
+// Gives it a block, and says whether that is a new one for which the caller must allocate memory.
+bool memory_take_block(Call *call, Memory *memory, cl_mem_flags flags, bool for_reuse);
 // Keeps a box of a JS array, to be uploaded ahead of the first use.
 void memory_stage_initial_data(Call *call, Memory *memory, const uint8_t *array, Layout layout,
                                const size_t box[3]);

@@ -16,6 +16,21 @@ static void require_svm(Call *call, const Context *context, cl_ulong capability,
   }
 }
 
+static void give_storage(Call *call, Memory *svm, cl_uint alignment) {
+  // It keeps these blocks apart from those of buffers, which have no such flag.
+  const cl_mem_flags is_svm = CL_MEM_USE_HOST_PTR;
+  ContextState *state = &svm->context->state;
+  if (memory_take_block(call, svm, svm->flags | is_svm, !alignment)) {
+    Allocation *memory = &svm->block->memory;
+    driver_enter(state);
+    memory->svm = cl.clSVMAlloc(state->handle, svm->flags, memory->size, alignment);
+    driver_leave(state);
+    if (!memory->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
+    svm->block->is_reusable &= !call->failure;
+  }
+  if (!call->failure) svm->svm = svm->block->memory.svm;
+}
+
 // ([context, flags, size, fine-grained, atomics, alignment or 0, cleared]): a handle.
 static napi_value create_svm(Call *call) {
   static const Need needs[] = {NEED_clSVMAlloc,
@@ -46,11 +61,8 @@ static napi_value create_svm(Call *call) {
   svm->flags =
       flags | (fine ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) | (atomics ? CL_MEM_SVM_ATOMICS : 0);
 
-  driver_enter(&context->state);
-  svm->svm = cl.clSVMAlloc(context->state.handle, svm->flags, size, alignment);
-  driver_leave(&context->state);
-  if (!svm->svm) call_driver(call, CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
-  else if (cleared && fine) memset(svm->svm, 0, size);
+  give_storage(call, svm, alignment);
+  if (svm->svm && cleared && fine) memset(svm->svm, 0, size);
   svm->needs_preparing = cleared && !fine;
   return memory_return(call, svm);
 }

@@ -146,6 +146,8 @@ struct Command {
   bool waits_on_device;
   cl_uint device_wait_count;
   const cl_event *device_waits;
+  // One that waited for it has succeeded.
+  bool is_known_complete;
   // The runner has seen its end.
   bool is_retired;
   bool has_callback;

@@ -40,18 +40,28 @@ static void wait_for_unsynchronized(Runner *runner) {
   runner->unsynchronized = NULL;
 }
 
+// Whether a wait for this command stands for one for the runner's `unsynchronized`.
+static bool follows_unsynchronized(const Command *command) {
+  const Lane *lane = command->lane;
+  const Runner *runner = lane->runner;
+  for (size_t i = 0; command->waits_on_device && i < command->wait_count; i++) {
+    const Command *awaited = command->waits[i].unmet;
+    if (awaited && awaited->serial == runner->unsynchronized_serial) return true;
+  }
+  return !lane->out_of_order && runner->unsynchronized_queue == lane->queue;
+}
+
 // OpenCL promises that results are visible after a wait for the event, and not after a query. Where
 // only later commands can see them, one wait serves a run of commands, and comes after JS is told.
 static cl_int synchronize(Command *command) {
   const Lane *lane = command->lane;
   Runner *runner = lane->runner;
-  if (!command->stays_on_device || lane->out_of_order || lane->profiling) {
-    return cl.clWaitForEvents(1, &command->event);
-  }
-  if (runner->unsynchronized_queue != lane->queue) wait_for_unsynchronized(runner);
+  if (!command->stays_on_device || lane->profiling) return cl.clWaitForEvents(1, &command->event);
+  if (!follows_unsynchronized(command)) wait_for_unsynchronized(runner);
   if (runner->unsynchronized) (void)cl.clReleaseEvent(runner->unsynchronized);
   runner->unsynchronized = command->event;
   runner->unsynchronized_queue = lane->queue;
+  runner->unsynchronized_serial = command->serial;
   command->event = NULL;
   return CL_SUCCESS;
 }
@@ -86,7 +96,7 @@ static bool awaits_unretired(const Command *command) {
 static bool has_ended(Command *command, bool finished) {
   if (is_being_submitted(command) || awaits_unretired(command)) return false;
   if (!command->event) return true;
-  cl_int status = query_status(command->event);
+  cl_int status = command->is_known_complete ? CL_COMPLETE : query_status(command->event);
   if (status == CL_COMPLETE) {
     status = synchronize(command);
   } else if (status > CL_COMPLETE) {
@@ -192,7 +202,9 @@ static void note_pace(InDriver *in_driver, Command *first, size_t count) {
   uint64_t now = os_microseconds();
   uint64_t since =
       first->submitted_at > in_driver->last_end ? first->submitted_at : in_driver->last_end;
-  in_driver->is_quick = now - since < count * QUICK_MICROSECONDS;
+  // An end that came just after a look is seen only when the next batch has been submitted.
+  uint64_t unwatched = first->lane->runner->batch_microseconds;
+  in_driver->is_quick = now - since < count * QUICK_MICROSECONDS + 2 * unwatched;
   in_driver->last_end = now;
   for (Command *command = first; command; command = after(command)) {
     if (!command->quick_amount) continue;
@@ -201,6 +213,24 @@ static void note_pace(InDriver *in_driver, Command *first, size_t count) {
     atomic_store_explicit(command->quick_amount, in_driver->is_quick ? command->amount : 0,
                           memory_order_relaxed);
   }
+}
+
+static Command *first_awaited(const Command *command) {
+  for (size_t i = 0; command->waits_on_device && i < command->wait_count; i++) {
+    if (command->waits[i].unmet) return command->waits[i].unmet;
+  }
+  return NULL;
+}
+
+// Where a fault fails every later event, the success of a link saves a query for each before it.
+static void query_chain(const Lane *lane) {
+  enum { SHORTEST_CHAIN = 16, LINKS_STILL_RUNNING = 4 };
+  size_t count = lane->in_driver.count;
+  if (count < SHORTEST_CHAIN || !(lane->runner->state->quirks & QUIRK_COSTLY_EVENTS)) return;
+  Command *link = first_of(lane);
+  while (--count > LINKS_STILL_RUNNING) link = after(link);
+  if (!link->waits_on_device || !link->event || query_status(link->event) != CL_COMPLETE) return;
+  for (; link && link->event; link = first_awaited(link)) link->is_known_complete = true;
 }
 
 // Says whether any of its commands had ended.
@@ -218,6 +248,7 @@ static bool take_from(Lane *lane, TaskList *ended) {
 
 TaskList completion_take(Runner *runner) {
   TaskList ended = {0};
+  FOR_EACH_WORKING_LANE(lane, runner) query_chain(lane);
   // An end on one lane may be what a command of another was waiting for.
   for (bool again = true; again;) {
     again = false;

@@ -32,9 +32,12 @@ struct Runner {
   bool is_working;
   uint64_t last_activity;
   uint64_t paused_at;
+  // How long it took to submit the last batch, or 0 if a call in it blocked.
+  uint64_t batch_microseconds;
   // Of the last command that has ended, if nothing has waited for it yet.
   cl_event unsynchronized;
   cl_command_queue unsynchronized_queue;
+  uint64_t unsynchronized_serial;
 };
 
 #define FOR_EACH_WORKING_LANE(lane, runner)                                                        \

@@ -3,6 +3,8 @@
 #include "../memory/pool.h"
 #include "../process/exit.h"
 
+enum { LONGEST_USUAL_BATCH_MICROSECONDS = 1000 };
+
 bool aside_start(Lane *lane, Aside *aside, void (*run)(Work *work)) {
   atomic_store(&aside->has_returned, false);
   object_retain(lane);
@@ -102,4 +104,6 @@ void submit_batch(Runner *runner, TaskList batch) {
     if (lane->in_driver.needs_flush) (void)cl.clFlush(lane->queue);
     lane->in_driver.needs_flush = false;
   }
+  uint64_t took = os_microseconds() - now;
+  runner->batch_microseconds = took < LONGEST_USUAL_BATCH_MICROSECONDS ? took : 0;
 }
