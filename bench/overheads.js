@@ -3,12 +3,14 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { copyFileSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { median } from './statistics.js';
 
 const loadStart = process.hrtime.bigint();
 const cl = await import('opencl-napi');
 const loadMs = Number(process.hrtime.bigint() - loadStart) / 1e6;
 
+const IDLE_MS = 3000;
 const SOURCE = `
   kernel void add(global int *x, int n) { x[0] += n; }
   kernel void spin(global float *x, uint rounds) { float v = *x; while (rounds--) v = v * 0.999f + 1; *x = v; }`;
@@ -37,6 +39,14 @@ await cl.cache.flush();
 const before = performance.eventLoopUtilization();
 await run('spin', Math.min(roundsInASecond, 2 ** 32 - 1));
 const waitingPercent = performance.eventLoopUtilization(before).utilization * 100;
+
+// The pool has a buffer at first, and lets go of it meanwhile.
+context.createBuffer(1 << 20).release();
+const idleSince = process.cpuUsage();
+await sleep(IDLE_MS);
+const { user, system } = process.cpuUsage(idleSince);
+const idlePercent = (user + system) / 10 / IDLE_MS;
+assert.equal(context.memoryUsage().pooledBytes, 0);
 
 const data = new Uint8Array(256 << 20).fill(7);
 const createTimes = [];
@@ -105,4 +115,4 @@ const hitGrowth = await growthOf((count) => withEntries(count, hit), 200);
 const writeGrowth = await growthOf((count) => withEntries(count, write), 200);
 const objectGrowth = await growthOf(withLiveObjects, 5000);
 const growth = { commandGrowth, objectGrowth, hitGrowth, writeGrowth };
-console.log(JSON.stringify({ loadMs, waitingPercent, createMs, ...growth }));
+console.log(JSON.stringify({ loadMs, waitingPercent, idlePercent, createMs, ...growth }));

@@ -83,6 +83,7 @@ function overheadTable(figures) {
   const rows = [
     ['loading the package', 'loadMs', ' ms'],
     ['JS thread busy while it awaits a 1 s kernel', 'waitingPercent', '%'],
+    ['CPU of all threads, in the 3 idle seconds after that', 'idlePercent', '%'],
     ['JS thread held by a createBuffer of 256 MiB of data', 'createMs', ' ms'],
     ['cost of a command, 20,000 in flight against 2,000', 'commandGrowth', '×'],
     ['cost of an object, 50,000 live against 5,000', 'objectGrowth', '×'],

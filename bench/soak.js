@@ -1,5 +1,6 @@
-// Memory and event-loop delay over time: a million awaited commands, then the example service under
-// load on loopback. Then that again, while one request in a hundred makes an illegal access.
+// Memory and event-loop delay over time: commands, requests and dropped buffers, then the example
+// service under load on loopback. Then that again, while one request in a hundred makes an illegal
+// access.
 // Usage: npm run soak -- [SECONDS]
 import assert from 'node:assert/strict';
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
@@ -20,7 +21,7 @@ const seconds = Number(process.argv[2] ?? 60);
 const [CLIENTS, SAMPLES] = [8, 10];
 const mebibytes = (bytes) => Math.round(bytes / 2 ** 20);
 
-async function withoutReleases() {
+async function inOneProcess() {
   const context = await cl.createContext();
   const add = (await context.build('kernel void add(global int *x) { x[0]++; }')).kernel('add');
   const x = context.createBuffer(new Int32Array(1));
@@ -40,6 +41,13 @@ async function withoutReleases() {
     context.queue.run(add, { global: 1, args: [x] }),
   );
   assert.equal((await context.queue.read(x))[0], 1e6);
+  const source = new Int32Array(2 ** 20);
+  await sample('20,000 requests of random sizes up to 4 MiB', 20_000, async () => {
+    const buffer = context.createBuffer(source.subarray(0, Math.ceil(2 ** (20 * Math.random()))));
+    context.queue.run(add, { global: 1, args: [buffer] });
+    assert.equal((await context.queue.read(buffer))[0], 1);
+    buffer.release();
+  });
   await sample('1,000 dropped buffers of 16 MiB', 1000, () =>
     context.queue.fill(context.createBuffer(2 ** 24), cl.int4([1, 2, 3, 4])),
   );
@@ -106,7 +114,7 @@ async function underLoad({ ended, health, post }, faultEvery) {
   console.table(rows);
 }
 
-await withoutReleases();
+await inOneProcess();
 
 const folder = mkdtempSync(join(tmpdir(), 'opencl-napi-soak-'));
 const env = {
