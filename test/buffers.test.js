@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import { faulty } from './support/faulty.js';
 import { inChild } from './support/processes.js';
 import { skipUnless, useShared, versionOf } from './support/shared.js';
-import { assert, assertSameBytes, cl, MiB, noise, range, sleep, throws } from './support/tools.js';
+import { assert, assertSameBytes, cl, MiB, noise, range, throws } from './support/tools.js';
 
 describe('buffers', () => {
   const t = useShared();
@@ -457,6 +457,19 @@ describe('shared virtual memory', () => {
     assert.equal(second.address, address);
     assert.deepEqual(await t.queue.read(second), new Int32Array(999));
     assert.deepEqual(await t.queue.read(buffer), range(1000));
+  });
+
+  it('can be written from its own data', async function () {
+    needs(this, 'fine-grain-buffer');
+    const length = MiB / 4;
+    const svm = t.context.createSVMBuffer({
+      type: Int32Array,
+      length: length + 16,
+      fineGrained: true,
+    });
+    svm.data.set(range(length));
+    await t.queue.write(svm, svm.data.subarray(0, length), { byteOffset: 64 });
+    assertSameBytes(svm.data.subarray(16), range(length));
   });
 
   it('follows pointers that are stored in it', async function () {

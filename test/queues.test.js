@@ -195,6 +195,22 @@ describe('queues and events', () => {
     assert.deepEqual([await valueOf(x), svm.data[0]], [7, 101]);
   });
 
+  it('starts what follows a large read while the JS thread is busy', async function () {
+    skipUnless(this, t.context.device.svmCapabilities?.has('fine-grain-buffer'));
+    const flag = t.context.createSVMBuffer({ type: Int32Array, length: 1, fineGrained: true });
+    const x = t.context.createBuffer(range(MiB / 4));
+    const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    await add(t.queue, x, 1);
+    add(t.queue, x, 1);
+    const read = t.queue.read(x);
+    block(50);
+    add(t.queue, x, 1);
+    add(t.queue, flag, 1);
+    for (let tries = 0; tries < 2000 && !flag.data[0]; tries++) block(5);
+    assert.equal(flag.data[0], 1);
+    assert.deepEqual([...(await read).subarray(0, 3)], [2, 1, 2]);
+  });
+
   it('waits for an event before its results are used, and does not only poll it', async () => {
     const { log, lines } = driverLog();
     const value = await inChild(
@@ -244,6 +260,37 @@ describe('queues and events', () => {
         },
       );
       assert.equal(value, 6);
+    });
+
+    it('holds up nothing else with the commands that wait for it', async () => {
+      const seen = await inChild(
+        async ({ setUp, holdQueue, range, sleep, MiB }) => {
+          const shared = await setUp();
+          const { context, queue, add } = shared;
+          const [x, y] = [0, 1].map(() => context.createBuffer(range(1)));
+          const run = (on, buffer, more) => on.run(add, { global: 1, args: [buffer, 1], ...more });
+          await run(queue, x);
+          const end = await holdQueue(shared, queue);
+          const waitFor = run(queue, x);
+          const unordered = context.createQueue({ outOfOrder: true });
+          const waiters = Array.from({ length: 300 }, () => run(unordered, x, { waitFor }));
+          await run(unordered, y);
+
+          const [blocked, free] = [context.createQueue(), context.createQueue()];
+          const fresh = context.createBuffer({ type: Int32Array, byteLength: MiB });
+          const aborter = new AbortController();
+          waiters.push(run(blocked, x, { waitFor }));
+          run(blocked, y, { signal: aborter.signal });
+          await sleep(20);
+          waiters.push(run(blocked, fresh));
+          const [zero] = await free.read(fresh, { byteLength: 4 });
+          aborter.abort();
+          await Promise.all([end(), ...waiters]);
+          return [zero, ...(await queue.read(y))];
+        },
+        { env: faultyWithThreads(), timeout: 30_000 },
+      );
+      assert.deepEqual(seen, [0, 1]);
     });
 
     it('puts off releases that would block, and other queues go on', async () => {

@@ -105,6 +105,23 @@ void inbox_post(Task *task, JsStep step) {
   object_release(inbox);
 }
 
+static void remove_from(TaskList *list, const Task *unwanted) {
+  TaskList all = *list;
+  *list = (TaskList){0};
+  for (Task *task; (task = tasks_shift(&all));) {
+    if (task != unwanted) tasks_push(list, task);
+  }
+}
+
+void inbox_withdraw(Task *task) {
+  Inbox *inbox = task->inbox;
+  os_lock(&inbox->lock);
+  remove_from(&inbox->finished, task);
+  os_unlock(&inbox->lock);
+  remove_from(&inbox->taken, task);
+  task->step = NULL;
+}
+
 void inbox_work_begin(Inbox *inbox) {
   object_retain(inbox);
   atomic_fetch_add(&inbox->working, 1);

@@ -74,6 +74,8 @@ Inbox *inbox_create(Call *call, napi_value on_wake);
 TaskList inbox_try_post(Inbox *inbox, TaskList tasks);
 // Takes over one reference. With a `step`, the task has not ended, and only needs that to be run.
 void inbox_post(Task *task, JsStep step);
+// On the JS thread: takes back a task that was posted, with its reference.
+void inbox_withdraw(Task *task);
 // Bracket a time in which some thread can end tasks without help from JS.
 void inbox_work_begin(Inbox *inbox);
 void inbox_work_end(Inbox *inbox);

@@ -114,13 +114,14 @@ void reaper_wait(size_t weight, uint64_t microseconds) {
 
 void reaper_flush(ContextState *state) {
   // The pass under way, then an image, the sub-buffer under it, its root, and the root's block.
-  enum { PASSES = 5 };
+  enum { PASSES = 5, LONGEST_SLEEP_MICROSECONDS = 20000 };
   os_lock(&lock);
   unsigned first = state->garbage.passes;
-  while (state->garbage.has_thread && state->garbage.passes - first < PASSES) {
+  for (uint64_t sleep = 100; state->garbage.has_thread && state->garbage.passes - first < PASSES;) {
     os_unlock(&lock);
     reaper_hurry();
-    os_sleep(100);
+    os_sleep(sleep);
+    if (sleep < LONGEST_SLEEP_MICROSECONDS) sleep += sleep / 4;
     os_lock(&lock);
   }
   os_unlock(&lock);

@@ -120,8 +120,9 @@ static void choose_call(Fill *fill) {
   }
   command->is_plain = command->submit == submit;
   command->may_block = !command->is_plain;
-  command->amount =
-      fill->extent[0] * fill->extent[1] * fill->extent[2] * pixel_size_at(&fill->place);
+  size_t pixels = fill->extent[0] * fill->extent[1] * fill->extent[2];
+  // The others wait for the device, however little they fill.
+  command->amount = command->is_plain ? pixels * pixel_size_at(&fill->place) : SIZE_MAX;
 }
 
 Command *create_clearing(Call *call, Queue *queue, Memory *memory) {

@@ -342,7 +342,7 @@ static void describe(Call *call, Packet *packet, Launch *launch, size_t count, B
   command->submit = submit;
   command->is_plain = true;
   command->amount = launch->global[0] * launch->global[1] * launch->global[2];
-  command->quick_amount = &launch->kernel->code->quick_amount;
+  command->short_amount = &launch->kernel->code->short_amount;
 }
 
 // The packet's bytes are the values of its arguments, each on an 8-byte boundary.

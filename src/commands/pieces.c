@@ -176,8 +176,8 @@ static bool is_worth_mapping(const Transfer *whole) {
 
 size_t transfer_in_pieces(Call *call, Task *task) {
   Transfer *whole = (Transfer *)task;
-  if (transfer_reaches_device(whole)) {
-    whole->progress.bytes = memory_bytes_in_place(whole->place.memory);
+  if (whole->direct) {
+    whole->progress.bytes = whole->direct;
     whole->progress.layout = whole->place.layout;
     return copy_piece(call, task);
   }

@@ -144,9 +144,8 @@ size_t transfer_unstage(Transfer *transfer, Bytes array) {
 
 static void copy_at_call(Call *call, Command *command) {
   const Transfer *transfer = (Transfer *)command;
-  transfer_copy(transfer, argument_bytes(call, 1), transfer->in_array,
-                memory_bytes_in_place(transfer->place.memory), transfer->place.layout,
-                transfer->box);
+  transfer_copy(transfer, argument_bytes(call, 1), transfer->in_array, transfer->direct,
+                transfer->place.layout, transfer->box);
   command->has_run = true;
 }
 
@@ -186,6 +185,17 @@ static Access access_to_array(Call *call, const Transfer *transfer, ArrayOwner o
   return (Access){.range = range, .writes = !transfer->writes};
 }
 
+// Only the driver's own copy has a profile, and an array that lies in the same memory needs
+// staging.
+static uint8_t *reachable_bytes(const Transfer *transfer, Bytes array) {
+  const Memory *memory = transfer->place.memory;
+  uint8_t *bytes = memory_bytes_in_place(memory);
+  uintptr_t start = (uintptr_t)bytes;
+  bool overlaps =
+      (uintptr_t)array.data < start + memory->size && start < (uintptr_t)array.data + array.length;
+  return overlaps || transfer->command.lane->profiling ? NULL : bytes;
+}
+
 static void keep_from_driver(Command *command) {
   command->submit = submit_nothing;
   command->claim = NULL;
@@ -199,7 +209,7 @@ static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, const 
   Bytes array = packet->bytes;
   Access access = access_to_array(call, transfer, owner, array);
   command_use(call, command, owner.object, access);
-  bool is_reachable = transfer_reaches_device(transfer);
+  transfer->direct = reachable_bytes(transfer, array);
   bool is_being_filled = ranges_overlap(&call->state->to_be_filled, access.range);
   if (owner.is_host_array && layout_is_packed(transfer->in_array, transfer->box)) {
     transfer->in_place = array.data + transfer->in_array.offset;
@@ -207,13 +217,13 @@ static void choose_path(Call *call, Transfer *transfer, ArrayOwner owner, const 
              (transfer->writes && is_being_filled)) {
     command->on_js_thread = transfer_in_pieces;
     keep_from_driver(command);
-  } else if (is_reachable && transfer->size >= COPIED_AT_CALL_BYTES && packet->is_due &&
+  } else if (transfer->direct && transfer->size >= COPIED_AT_CALL_BYTES && packet->is_due &&
              !command->wait_count && !is_being_filled) {
     command->on_enqueue = copy_at_call;
     return;
   } else if (transfer->writes) {
     if (!transfer_stage(transfer, array)) call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
-  } else if (is_reachable && transfer->size >= COPIED_WHEN_DUE_BYTES) {
+  } else if (transfer->direct && transfer->size >= COPIED_WHEN_DUE_BYTES) {
     command->on_js_thread = transfer_in_pieces;
     command->can_skip_js_thread = true;
   }

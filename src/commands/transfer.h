@@ -35,6 +35,9 @@ typedef struct {
   uint8_t *in_place;
   Staged staged;
 
+  // The device's memory, where the JS thread can copy straight to or from it.
+  uint8_t *direct;
+
   // Of a read into an ordinary array, until it has been delivered.
   Range filling;
   RangeNode among_reads;
@@ -53,11 +56,6 @@ bool transfer_stage(Transfer *transfer, Bytes array);
 // Gives the bytes that it copied.
 size_t transfer_unstage(Transfer *transfer, Bytes array);
 
-// Whether the JS thread can copy straight to or from the device's memory. Only the driver's own
-// copy has a profile.
-static inline bool transfer_reaches_device(const Transfer *transfer) {
-  return !transfer->command.lane->profiling && memory_bytes_in_place(transfer->place.memory);
-}
 // Copies a box between the array and the device's side, whichever way the transfer goes.
 void transfer_copy(const Transfer *transfer, Bytes array, Layout in_array, uint8_t *bytes,
                    Layout layout, const size_t box[3]);

@@ -62,7 +62,7 @@ struct KernelCode {
   KernelLimits *limits;
   Spares spares;
   // See the field of a Command.
-  atomic_size_t quick_amount;
+  atomic_size_t short_amount;
   // Hashes of shapes in which obstacles.c has let it be launched.
   atomic_uint_least64_t cleared_shapes[CLEARED_SHAPES];
 };

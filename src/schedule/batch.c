@@ -13,7 +13,7 @@ enum {
   // Only a backlog is worth that.
   FIRST_WITH_OWN_EVENTS = 3,
   MOST_SHARING_AN_EVENT = 31,
-  QUICK_BYTES = 1 << 20,
+  SHORT_BYTES = 1 << 20,
   // A call that may block while it moves more than this is made on another thread.
   MOST_BLOCKING_BYTES = 8 << 20,
 };
@@ -43,8 +43,13 @@ static bool has_third_lane(const Runner *runner, const Lane *one, const Lane *ot
   return false;
 }
 
-// What waits here can still be cancelled, so signals keep waits off the device.
+// A wait in the driver holds up what is behind it and cannot be cancelled, so only a short one is
+// worth the hand-over that it saves.
 static bool can_wait_on_device(const Runner *runner, const Command *command) {
+  // The rest of the room is for commands that wait for nothing.
+  if (command->lane->out_of_order && command->lane->in_driver.count + BATCH >= MOST_IN_DRIVER) {
+    return false;
+  }
   if (!command->is_plain || command->on_js_thread || command->is_cancellable ||
       runner->cancellable_count || command->wait_count > MOST_DEVICE_WAITS) {
     return false;
@@ -53,6 +58,7 @@ static bool can_wait_on_device(const Runner *runner, const Command *command) {
   for (size_t i = 0; i < command->wait_count; i++) {
     const Command *awaited = command->waits[i].unmet;
     count += awaited && awaited->is_awaitable && !lane_skips(awaited) &&
+             !awaited->lane->in_driver.long_count &&
              awaited->lane->device == command->lane->device &&
              !has_third_lane(runner, command->lane, awaited->lane);
   }
@@ -92,9 +98,9 @@ static Verdict judge(const Runner *runner, Command *command) {
   return lane->in_driver.count ? VERDICT_HELD : VERDICT_RUNS;
 }
 
-static bool is_quick(const Command *command) {
-  if (!command->quick_amount) return command->amount <= QUICK_BYTES;
-  return command->amount / 2 < atomic_load_explicit(command->quick_amount, memory_order_relaxed);
+static bool is_short(const Command *command) {
+  if (!command->short_amount) return command->amount <= SHORT_BYTES;
+  return command->amount / 2 < atomic_load_explicit(command->short_amount, memory_order_relaxed);
 }
 
 static bool holds_a_waiter(const Command *command) {
@@ -115,7 +121,7 @@ static bool can_share_event(const Batch *batch, const Command *next) {
   bool fails_with_it = previous->is_preparation || next->is_preparation ||
                        (previous->is_ordered && previous->generation == next->generation);
   return fails_with_it && previous->is_plain && next->is_plain && !next->waits_on_device &&
-         is_quick(next) && !holds_a_waiter(previous);
+         is_short(next) && !holds_a_waiter(previous);
 }
 
 static void share_event_if_possible(Batch *batch, Command *next) {
@@ -151,6 +157,7 @@ static void take_for_driver(Batch *batch, Command *command, bool runs) {
   command_check(command, command->wait_status, command->wait_routine);
   if (!in_driver->count++) list_append(&batch->runner->working, &in_driver->among_working);
   batch->runner->cancellable_count += command->is_cancellable;
+  in_driver->long_count += command->may_be_long = !is_short(command);
   if (runs) let_run(batch, command);
   batch->previous = runs ? command : NULL;
   batch->taken++;

@@ -170,6 +170,17 @@ void command_offer(Command *command) {
   lane_offer(command->lane);
 }
 
+// With the lock held, as a command joins the lane. JS may not get to its step for long.
+static void give_first_to_driver(Lane *lane) {
+  Command *first = CONTAINER_OF(lane->in_order.next, Command, in_lane);
+  if (!first->can_skip_js_thread || first->phase != PHASE_ON_JS_THREAD) return;
+  if (inbox_is_closed(first->task.inbox)) return;
+  inbox_withdraw(&first->task);
+  // The lane has another reference.
+  object_release(first);
+  first->phase = PHASE_WAITING;
+}
+
 void command_schedule(Command *command) {
   Lane *lane = command->lane;
   if (command->task.handle) report_remember(command);
@@ -182,6 +193,7 @@ void command_schedule(Command *command) {
   for (size_t i = 0; i < command->wait_count; i++) link_wait(&command->waits[i]);
   if (command->is_ordered) {
     list_append(&lane->in_order, &command->in_lane);
+    give_first_to_driver(lane);
     // Even one that must wait may be behind a failure, and then it fails at once.
     lane_offer(lane);
   } else {

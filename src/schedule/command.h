@@ -93,8 +93,8 @@ struct Command {
   bool may_block;
   // The bytes that it moves or, for a launch, its work-items.
   size_t amount;
-  // Of a launch: the most work-items over which its kernel has lately been quick.
-  atomic_size_t *quick_amount;
+  // Of a launch: the most work-items over which its kernel has lately been short.
+  atomic_size_t *short_amount;
 
   // Of an internal command: the one that it is a part of, to which it holds a reference.
   Command *whole;
@@ -142,6 +142,7 @@ struct Command {
   uint64_t submitted_at;
   // Its place among all that the runner has submitted.
   uint64_t serial;
+  bool may_be_long;
   // It went to the driver before what it waits for had ended.
   bool waits_on_device;
   cl_uint device_wait_count;

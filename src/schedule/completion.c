@@ -8,7 +8,9 @@ enum {
   SLEEP_FRACTION = 128,
   SHORTEST_SLEEP_MICROSECONDS = 20,
   LONGEST_SLEEP_MICROSECONDS = 20000,
+  // For each command: of a lane that is quick, and of a kernel that is short.
   QUICK_MICROSECONDS = 50,
+  SHORT_MICROSECONDS = 250,
 };
 
 static Command *first_of(const Lane *lane) { return (Command *)lane->in_driver.commands.first; }
@@ -167,6 +169,7 @@ static void retire(Command *command, TaskList *ended) {
   if (command == in_driver->blocking) in_driver->blocking = NULL;
   lane->runner->cancellable_count -= command->is_cancellable;
   in_driver->count--;
+  in_driver->long_count -= command->may_be_long;
   tasks_push(ended, &command->task);
 }
 
@@ -205,12 +208,13 @@ static void note_pace(InDriver *in_driver, Command *first, size_t count) {
   // An end that came just after a look is seen only when the next batch has been submitted.
   uint64_t unwatched = first->lane->runner->batch_microseconds;
   in_driver->is_quick = now - since < count * QUICK_MICROSECONDS + 2 * unwatched;
+  bool are_short = now - since < count * SHORT_MICROSECONDS + 2 * unwatched;
   in_driver->last_end = now;
   for (Command *command = first; command; command = after(command)) {
-    if (!command->quick_amount) continue;
-    size_t known = atomic_load_explicit(command->quick_amount, memory_order_relaxed);
-    if (in_driver->is_quick ? command->amount <= known : !known) continue;
-    atomic_store_explicit(command->quick_amount, in_driver->is_quick ? command->amount : 0,
+    if (!command->short_amount) continue;
+    size_t known = atomic_load_explicit(command->short_amount, memory_order_relaxed);
+    if (are_short ? command->amount <= known : !known) continue;
+    atomic_store_explicit(command->short_amount, are_short ? command->amount : 0,
                           memory_order_relaxed);
   }
 }
@@ -241,9 +245,9 @@ static bool take_from(Lane *lane, TaskList *ended) {
   bool finished = in_driver->is_finishing && atomic_load(&in_driver->finish.has_returned);
   (lane->out_of_order ? take_in_any_order : take_in_order)(lane, finished, ended);
   if (finished) in_driver->is_finishing = false;
-  if (in_driver->count == before) return false;
-  note_pace(in_driver, (Command *)(last ? last->next : ended->first), before - in_driver->count);
-  return true;
+  Command *first = (Command *)(last ? last->next : ended->first);
+  if (first) note_pace(in_driver, first, before - in_driver->count);
+  return first != NULL;
 }
 
 TaskList completion_take(Runner *runner) {

@@ -17,6 +17,8 @@ typedef struct {
   TaskList commands;
   // Counted from when they are taken for a batch.
   size_t count;
+  // Those among them that are not known to be short.
+  size_t long_count;
   // In the runner's `working`, while the count is not 0.
   Link among_working;
   // Ordered commands of this generation are not submitted.

@@ -29,6 +29,17 @@ static void list_device_waits(Command *command, cl_event events[MOST_DEVICE_WAIT
   command->device_waits = command->device_wait_count ? events : NULL;
 }
 
+// Drivers may allocate memory only at its first use. CL_OUT_OF_RESOURCES mostly means something
+// else, so it is not worth a release that would make other queues wait for a kernel.
+static bool may_need_pooled_memory(const Command *command) {
+  const Task *task = &command->task;
+  const Runner *runner = command->lane->runner;
+  if (!is_out_of_memory(task->status) || task->reason || command->always_runs) return false;
+  return task->status != CL_OUT_OF_RESOURCES || !(runner->state->quirks & QUIRK_BLOCKING_RELEASE) ||
+         command == command->lane->in_driver.blocking ||
+         runner->working.next == runner->working.previous;
+}
+
 // Says whether the driver took it.
 static bool call_driver_for(Command *command) {
   Task *task = &command->task;
@@ -37,8 +48,7 @@ static bool call_driver_for(Command *command) {
   cl_event *event = command->shares_next_event ? NULL : &command->event;
   task->status = CL_SUCCESS;
   command->submit(command, command->lane->queue, event);
-  // Drivers may allocate memory only at its first use.
-  if (is_out_of_memory(task->status) && !task->reason && !command->always_runs && pools_reclaim()) {
+  if (may_need_pooled_memory(command) && pools_reclaim()) {
     task->status = CL_SUCCESS;
     command->submit(command, command->lane->queue, event);
   }

@@ -22,8 +22,9 @@ static bool swap_failed(cl_event from, cl_event to) {
 }
 
 // Runs nothing. Its callback reports success, and only a query tells the truth.
-static cl_int enqueue_failure(cl_command_queue queue, cl_event *event) {
-  cl_int status = event ? real.clEnqueueMarker(queue, event) : CL_SUCCESS;
+static cl_int enqueue_failure(cl_command_queue queue, cl_uint count, const cl_event *waits,
+                              cl_event *event) {
+  cl_int status = real.clEnqueueMarkerWithWaitList(queue, count, waits, event);
   if (event && status == CL_SUCCESS) swap_failed(NULL, *event);
   return status;
 }
@@ -40,7 +41,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     return CL_OUT_OF_RESOURCES;
   }
   if (fault("failing-offset") && offset && (long)offset[0] == fault_number("failing-offset")) {
-    return enqueue_failure(queue, event);
+    return enqueue_failure(queue, count, waits, event);
   }
   return real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, waits,
                                      event);
@@ -50,7 +51,7 @@ static cl_int fill(cl_command_queue queue, cl_mem buffer, const void *pattern, s
                    size_t offset, size_t size, cl_uint count, const cl_event *waits,
                    cl_event *event) {
   if (atomic_fetch_add(&fills, 1) < fault_number("failing-fills"))
-    return enqueue_failure(queue, event);
+    return enqueue_failure(queue, count, waits, event);
   return real.clEnqueueFillBuffer(queue, buffer, pattern, pattern_size, offset, size, count, waits,
                                   event);
 }
@@ -59,7 +60,7 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
                            size_t size, const void *data, cl_uint count, const cl_event *waits,
                            cl_event *event) {
   if (atomic_fetch_add(&writes, 1) < fault_number("failing-writes"))
-    return enqueue_failure(queue, event);
+    return enqueue_failure(queue, count, waits, event);
   return real.clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, data, count, waits,
                                    event);
 }
