@@ -33,7 +33,8 @@ static struct {
   Setup workers[WAYS];
 } row;
 
-#define SET(kernel, index, value) CALL(clSetKernelArg(kernel, index, sizeof(value), &(value)))
+#define SET(kernel, index, value)                                                                  \
+  CALL(clSetKernelArg(kernel, index, sizeof(__typeof__(value)), &(value)))
 
 static cl_mem create_buffer(cl_context context, size_t size, void *data) {
   cl_mem buffer = clCreateBuffer(context, data ? CL_MEM_COPY_HOST_PTR : 0, size, data, NULL);

@@ -110,9 +110,11 @@ static bool copy_one_share(void) {
 }
 
 static void *help(void *waker) {
+  // Where cores are few, the kernel that follows a copy needs this one.
+  uint64_t spin = os_core_count() < CORES_TO_SPARE ? 0 : HELPER_SPIN_MICROSECONDS;
   for (;;) {
     unsigned seen = waker_count(waker);
-    if (copy_one_share() || waker_poll(waker, seen, HELPER_SPIN_MICROSECONDS)) continue;
+    if (copy_one_share() || waker_poll(waker, seen, spin)) continue;
     waker_wait(waker, seen, OS_FOREVER);
   }
   return NULL;

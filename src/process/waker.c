@@ -49,7 +49,7 @@ void waker_nudge(Waker *waker) {
 }
 
 void spin_once(void) {
-  enum { CORES_TO_SPARE = 8, SPINS_PER_YIELD = 256 };
+  enum { SPINS_PER_YIELD = 256 };
   static _Thread_local unsigned cores;
   static _Thread_local unsigned spins;
   if (!cores) cores = os_core_count();

@@ -17,5 +17,8 @@ bool waker_poll(Waker *waker, unsigned seen, uint64_t microseconds);
 // Sleeps for at most `sleep` microseconds.
 void waker_wait(Waker *waker, unsigned seen, uint64_t sleep);
 
+// With so many cores, a thread that polls takes nothing from those that work.
+enum { CORES_TO_SPARE = 8 };
+
 // For each round of a polling loop. Where cores are few, the thread waited for may need this one.
 void spin_once(void);

@@ -286,11 +286,11 @@ static void start_finish(Lane *lane) {
 // Where an event waits for older ones of other queues, clFinish does not. It spins, so a lane that
 // truly waits for another gets none.
 static void finish_lanes_held_up(const Runner *runner, uint64_t now) {
-  const Lane *oldest = next_working(runner, &runner->working);
+  const Lane *oldest = NULL;
   FOR_EACH_WORKING_LANE(lane, runner) {
-    if (first_of(lane)->serial < first_of(oldest)->serial) oldest = lane;
+    if (!oldest || first_of(lane)->serial < first_of(oldest)->serial) oldest = lane;
   }
-  if (now - first_of(oldest)->submitted_at < POLL_MICROSECONDS) return;
+  if (!oldest || now - first_of(oldest)->submitted_at < POLL_MICROSECONDS) return;
   FOR_EACH_WORKING_LANE(lane, runner) {
     if (lane != oldest && !awaits_unretired(first_of(lane))) start_finish(lane);
   }
