@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "../process/exit.h"
+
 enum {
   SMALLEST_CLASS_BYTES = 4 * BLOCK_ALIGNMENT,
   MOST_BLOCKS = 4096,
@@ -190,7 +192,9 @@ static void count_ticks(Work *work) {
     while (atomic_load(&blocks_in_all_pools)) {
       os_sleep(TICK_MICROSECONDS);
       atomic_fetch_add(&tick, 1);
+      driver_work_begin();
       visit_pools(drop_old_blocks);
+      driver_work_end();
     }
     atomic_store(&is_ticking, false);
   } while (starts_ticking());
