@@ -23,16 +23,22 @@ const NOT_FOR_AN_IMAGE = 'is not for an Image, which takes origin and region';
 
 /** @param {string} side */
 const namesFor = (side) => ({
-  byteOffset: side ? `${side}ByteOffset` : 'byteOffset',
-  origin: side ? `${side}Origin` : 'origin',
-  rowPitch: side ? `${side}RowPitch` : 'rowPitch',
-  slicePitch: side ? `${side}SlicePitch` : 'slicePitch',
+  byteOffset: `${side}ByteOffset`,
+  origin: `${side}Origin`,
+  rowPitch: `${side}RowPitch`,
+  slicePitch: `${side}SlicePitch`,
 });
 
-export const [DEVICE, HOST, SOURCE, TARGET] = ['', 'host', 'source', 'target'].map(namesFor);
+export const [HOST, SOURCE, TARGET] = ['host', 'source', 'target'].map(namesFor);
+export const DEVICE = {
+  byteOffset: 'byteOffset',
+  origin: 'origin',
+  rowPitch: 'rowPitch',
+  slicePitch: 'slicePitch',
+};
 
 /**
- * Callers read each option by its written name: a computed one takes ten times as long.
+ * Callers read each option by its written name: V8 cannot cache the look-up of a computed one.
  * @param {Side['names']} names @param {unknown} byteOffset @param {unknown} origin
  * @param {unknown} rowPitch @param {unknown} slicePitch
  * @returns {Side}

@@ -141,9 +141,14 @@ void handles_close_all(napi_env env, HandleTable *table) {
   *table = (HandleTable){0};
 }
 
+// Unlike a release, a collection is reported in full.
+static void close_unowned(napi_env env, HandleTable *table, uint64_t handle) {
+  handle_close(env, table, handle);
+  report_weight(env, table, table->weight);
+}
+
 static void on_collected(napi_env env, void *handle, void *table) {
-  handle_close(env, table, (uintptr_t)handle);
-  report_weight(env, table, ((HandleTable *)table)->weight);
+  close_unowned(env, table, (uintptr_t)handle);
 }
 
 // Finalizers wait for the event loop, which a loop that only allocates never reaches.
@@ -153,9 +158,7 @@ static void close_collected(Call *call, HandleTable *table) {
     if (!slot->owner) continue;
     napi_value owner = NULL;
     if (!call_node(call, napi_get_reference_value(call->env, slot->owner, &owner))) return;
-    if (owner) continue;
-    handle_close(call->env, table, handle_at(table, i));
-    report_weight(call->env, table, table->weight);
+    if (!owner) close_unowned(call->env, table, handle_at(table, i));
   }
   table->lowest_weight_since_sweep = table->weight;
 }

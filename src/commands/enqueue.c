@@ -24,7 +24,8 @@ void packet_sizes(Call *call, const Packet *packet, size_t field, size_t sizes[3
 }
 
 static Command *schedule_preparation(Call *call, Queue *queue, Memory *root) {
-  Command *command = (root->has_initial_data ? create_upload : create_clearing)(call, queue, root);
+  Command *command =
+      (root->initial_data.block ? create_upload : create_clearing)(call, queue, root);
   if (!command) return NULL;
   command->is_preparation = command->stays_on_device = command->outlives_lane = true;
   command_schedule(command);

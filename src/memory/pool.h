@@ -34,7 +34,7 @@ size_t pool_class_of(size_t size);
 size_t pool_class_size(size_t size);
 bool pool_can_keep(const Pool *pool, size_t size);
 
-// None of these calls the driver, and the caller of each keeps the context alive.
+// None of these makes a driver call that can block. The caller of each keeps the context alive.
 // A free block of at least `size` bytes, or NULL.
 Block *pool_take(Pool *pool, size_t size, cl_mem_flags flags);
 // A block that has a size and no memory yet, or NULL. One that is not for reuse has exactly `size`.

@@ -22,8 +22,7 @@ typedef struct {
   Work pinning;
 } Staging;
 
-// None of these calls the driver, and `block_give_back` takes what they give.
-// For bytes that are copied in now. NULL if there is no memory.
+// For bytes that are copied in now. NULL if there is no memory, even after `pools_reclaim`.
 Block *staging_take(Staging *staging, size_t size);
 
 // What a command has of staging.

@@ -110,7 +110,7 @@ void memory_stage_initial_data(Call *call, Memory *memory, const uint8_t *array,
   Block *copy = memory->initial_data.block = staging_take(&memory->context->staging, memory->size);
   if (copy) copy_box(copy->memory.host, layout_packed(box), array, layout, box);
   else call_driver(call, CL_OUT_OF_HOST_MEMORY, "malloc");
-  memory->needs_preparing = memory->has_initial_data = true;
+  memory->needs_preparing = true;
 }
 
 cl_mem_flags memory_driver_flags(const Memory *memory) {

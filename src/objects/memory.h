@@ -44,7 +44,6 @@ struct Memory {
   Command *preparation;
   Command *unmapping;
   // A copy of the array that it was created from, kept until it is uploaded.
-  bool has_initial_data;
   Staged initial_data;
   // Of a root. See `mapping_order_begin`.
   cl_event last_map;

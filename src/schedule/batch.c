@@ -68,10 +68,7 @@ static bool can_wait_on_device(const Runner *runner, const Command *command) {
 static bool is_held_for_cancelling(const InDriver *in_driver) {
   if (in_driver->count >= (in_driver->is_quick ? BATCH : MOST_AHEAD_OF_CANCELLABLE)) return true;
   const Command *oldest = (Command *)in_driver->commands.first;
-  if (!oldest) return false;
-  uint64_t since =
-      oldest->submitted_at > in_driver->last_end ? oldest->submitted_at : in_driver->last_end;
-  return os_microseconds() - since > LONG_MICROSECONDS;
+  return oldest && os_microseconds() - running_since(oldest) > LONG_MICROSECONDS;
 }
 
 // One that is held keeps its lane waiting until the driver has ended some of the lane's commands.

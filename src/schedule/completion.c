@@ -203,8 +203,7 @@ static void take_in_any_order(Lane *lane, bool finished, TaskList *ended) {
 // `first` and the rest of its list have just ended on this lane.
 static void note_pace(InDriver *in_driver, Command *first, size_t count) {
   uint64_t now = os_microseconds();
-  uint64_t since =
-      first->submitted_at > in_driver->last_end ? first->submitted_at : in_driver->last_end;
+  uint64_t since = running_since(first);
   // An end that came just after a look is seen only when the next batch has been submitted.
   uint64_t unwatched = first->lane->runner->batch_microseconds;
   in_driver->is_quick = now - since < count * QUICK_MICROSECONDS + 2 * unwatched;

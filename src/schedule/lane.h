@@ -63,6 +63,12 @@ struct Lane {
   InDriver in_driver;
 };
 
+// The earliest that the driver can have started the lane's oldest command.
+static inline uint64_t running_since(const Command *oldest) {
+  uint64_t last_end = oldest->lane->in_driver.last_end;
+  return oldest->submitted_at > last_end ? oldest->submitted_at : last_end;
+}
+
 // Gives it a runner, unless it has one.
 bool lane_start(Call *call, Lane *lane);
 // These two need the context's lock. The first has the runner look at the lane.
