@@ -22,7 +22,13 @@ spec:
     metadata:
       labels: { app: edge-service }
     spec:
-      securityContext: { runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000 }
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 1000
+        # A new volume belongs to root. Where the storage ignores this, as NFS may, let user 1000
+        # write it some other way.
+        fsGroup: 1000
+        seccompProfile: { type: RuntimeDefault }
       volumes:
         - name: cache
           persistentVolumeClaim: { claimName: kernel-cache }
@@ -33,19 +39,28 @@ spec:
       initContainers:
         - name: warm
           image: edge-service
+          # Without a tag the default is Always, which ignores an image loaded onto the node.
+          imagePullPolicy: IfNotPresent
           command: [node, warm.js]
-          securityContext: { readOnlyRootFilesystem: true }
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: cache, mountPath: /cache }
             - { name: tmp, mountPath: /tmp }
       containers:
         - name: server
           image: edge-service
+          imagePullPolicy: IfNotPresent
           ports:
             - containerPort: 8080
           readinessProbe:
             httpGet: { path: /health, port: 8080 }
-          securityContext: { readOnlyRootFilesystem: true }
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: cache, mountPath: /cache, readOnly: true }
             - { name: tmp, mountPath: /tmp }
