@@ -46,6 +46,7 @@
       'src/objects/functions.c',
       'src/objects/gl.c',
       'src/objects/host_memory.c',
+      'src/objects/icd.c',
       'src/objects/image.c',
       'src/objects/kernel.c',
       'src/objects/mapping.c',

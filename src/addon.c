@@ -107,7 +107,8 @@ static void on_thread_end(void *data) {
   *state = (Environment){0};
 }
 
-// (createError, onWake, moveBuffer, ArrayBuffer.prototype.transfer or undefined)
+// (createError, onWake, moveBuffer, ArrayBuffer.prototype.transfer or undefined, finalizes
+// anywhere)
 static napi_value initialize(Call *call) {
   Environment *state = call->state;
   if (state->inbox) return call_fail(call, FAILURE_TYPE, "The addon is initialized already");
@@ -118,6 +119,7 @@ static napi_value initialize(Call *call) {
   }
   call_node(call, napi_create_reference(call->env, call->arguments[2], 1, &state->move_buffer));
   call_node(call, napi_create_reference(call->env, call->arguments[0], 1, &state->create_error));
+  state->finalizes_anywhere = argument_flag(call, 4);
   state->inbox = inbox_create(call, call->arguments[1]);
   // Added after the inbox's threadsafe function, so it runs before Node frees that.
   if (state->inbox) call_node(call, napi_add_env_cleanup_hook(call->env, on_thread_end, state));
@@ -153,7 +155,7 @@ static const Method *const all_methods[] = {
     svm_methods,         pipe_methods,    image_methods,   sampler_methods,  gl_methods,
     host_memory_methods, build_methods,   program_methods, kernel_methods,   enqueue_methods,
     cancel_methods,      job_methods,     scratch_methods, variable_methods, saver_methods,
-    function_methods,    usage_methods};
+    function_methods,    usage_methods,   icd_methods};
 
 // This runs after the last finalizer of a view, which may have started an unmap and a release.
 static void free_instance(napi_env env, void *data, void *unused) {

@@ -16,6 +16,12 @@ export function describe(value) {
   return globalThis.Buffer.isBuffer(value) ? 'a Node Buffer' : withArticle(name);
 }
 
+/**
+ * In a test runner's sandbox, Node's own errors are of another realm.
+ * @param {unknown} value @returns {value is Error}
+ */
+export const isError = (value) => value instanceof Error || types.isNativeError(value);
+
 /** @param {string} noun */
 export const withArticle = (noun) => `${/^([AEIO]|SVM)/.test(noun) ? 'an' : 'a'} ${noun}`;
 
@@ -58,7 +64,7 @@ export function checkRecord(value, name) {
     typeof value !== 'object' ||
     value === null ||
     Symbol.iterator in value ||
-    value instanceof Promise
+    types.isPromise(value)
   ) {
     throw typeError('an object', name, value);
   }
@@ -130,7 +136,7 @@ export function checkText(value, name) {
  * @param {string} name
  */
 export function checkPath(value, name) {
-  if (value instanceof URL) return builtin('node:url').fileURLToPath(value);
+  if (value instanceof URL) return builtin('node:url').fileURLToPath(value.href);
   if (typeof value !== 'string' || !value || value.includes('\0')) {
     throw typeError('a path or a file URL', name, value);
   }

@@ -1,4 +1,5 @@
 import { builtin } from './builtins.js';
+import { isError } from './checks.js';
 import { shareLoop } from './tasks.js';
 
 /**
@@ -14,7 +15,7 @@ export async function writeAtomically(path, bytes, { flush } = { flush: true }) 
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
     // The caller has never heard of the temporary file.
-    if (error instanceof Error)
+    if (isError(error))
       error.message = error.message
         .replace(`'${temporary}' -> `, '')
         .replace(temporary, () => path);

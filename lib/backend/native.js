@@ -1,5 +1,4 @@
-import { packagePath } from '../package-path.js';
-import { builtin } from './builtins.js';
+import { addonPath, saverPath, target } from '../package-files.js';
 
 /**
  * @typedef {Float64Array} Words Each method's layout is given above it in src/.
@@ -7,8 +6,8 @@ import { builtin } from './builtins.js';
  * @typedef {{ liveBytes: number, pooledBytes: number, peakBytes: number }} MemoryUsage
  *
  * @typedef {object} Addon
- * @property {(createError: Function, onWake: () => void, move: Function, transfer?: Function) =>
- *   void} initialize
+ * @property {(createError: Function, onWake: () => void, move: Function,
+ *   transfer: Function | undefined, finalizesAnywhere: boolean) => void} initialize
  * @property {(isAbrupt: boolean) => void} shutDown
  * @property {(handle: number, owner: object) => void} adopt
  * @property {(handle: number) => number} duplicate
@@ -38,10 +37,12 @@ import { builtin } from './builtins.js';
  * @property {(library: string) => number} startLoading
  * @property {(library: string) => {
  *   failure: string, platforms: { handle: number, devices: number[] }[] }} listPlatforms
+ * @property {(library: string) => string | undefined} examineDriver
  * @property {(words: Words) => number[]} partition
  * @property {(device: number, both: boolean) => { device: bigint, host: bigint }} readTimers
  * @property {(device: number, entryPoint: string) => void} require
  * @property {(words: Words) => number} createContext
+ * @property {(handle: number) => boolean} isStranded
  * @property {(context: number) => MemoryUsage} memoryUsage
  * @property {(context: number) => number} trim
  * @property {(words: Words) => number} createQueue
@@ -61,30 +62,32 @@ import { builtin } from './builtins.js';
  * @property {(words: Words) => number} createHostArray
  * @property {(handle: number) => ArrayBuffer | undefined} view
  * @property {(mapping: number, array: Uint8Array, intoArray: boolean) => boolean} copyMapping
- * @property {(words: Words, parts: Uint8Array, options: string, folder: string) => number}
- *   startBuild
+ * @property {(words: Words, parts: Uint8Array, options: string, linkOptions: string,
+ *   folder: string) => number} startBuild
  * @property {(bytes: Uint8Array) => void} checkBinary
  * @property {(program: number) => number} exportBinaries
  * @property {(words: Words) => number} createKernel
  * @property {(packet: Words, bytes: Uint8Array) => number} enqueue
  */
 
-const target = `${process.platform}-${process.arch}`;
 const remedy =
   'Build it with `npm rebuild opencl-napi`. That needs a C compiler, make, Python and the OpenCL ' +
   'headers; on Debian or Ubuntu: `apt-get install build-essential python3 opencl-c-headers`.';
 
 /** @returns {Addon} */
 function load() {
-  const path = ['build/Release', `prebuilds/${target}`]
-    .map((folder) => packagePath(`${folder}/opencl.node`))
-    .find((candidate) => builtin('node:fs').existsSync(candidate));
-  if (!path) throw new Error(`opencl-napi has no addon for ${target}. ${remedy}`);
+  if (!addonPath) {
+    throw new Error(
+      saverPath()
+        ? `opencl-napi has no addon for ${target}. ${remedy}`
+        : "opencl-napi was bundled without its addon. Mark 'opencl-napi' as external, and ship it in node_modules",
+    );
+  }
   // Unlike `require`, this gives each evaluation of the package its own state, as test runners
   // need.
   const addon = { exports: /** @type {Addon} */ ({}) };
   try {
-    process.dlopen(addon, path);
+    process.dlopen(addon, addonPath);
   } catch (cause) {
     throw new Error(`opencl-napi could not load its addon (${cause}). ${remedy}`, { cause });
   }

@@ -5,6 +5,7 @@ import { createError, driverError } from './errors.js';
 import { moveBuffer, transfer } from './move-buffer.js';
 import { native } from './native.js';
 import { State } from './resource.js';
+import { isBun, isDeno } from './runtime.js';
 
 // Not the global ones, which fake timers replace.
 export const { setImmediate, setTimeout } = builtin('node:timers');
@@ -59,8 +60,18 @@ export class Task extends State {
    * @param {Outcome | undefined} outcome Undefined after a success with no value.
    */
   end(outcome) {
+    if (this.status !== 'pending') return;
     this.settle('complete');
     this.resolve(outcome);
+  }
+
+  /**
+   * For a job that may never end.
+   * @param {unknown} error
+   */
+  giveUp(error) {
+    this.settle('failed');
+    this.reject(error);
   }
 
   /** @param {'complete' | 'failed'} status */
@@ -121,7 +132,7 @@ function wake() {
   else sleep();
 }
 
-native.initialize(createError, wake, moveBuffer, transfer);
+native.initialize(createError, wake, moveBuffer, transfer, isBun || isDeno);
 
 /**
  * The value of a job that the addon has started.
@@ -133,6 +144,9 @@ export async function finishOf(handle) {
   if (!outcome?.status) return outcome?.value;
   throw driverError(outcome.status, outcome.routine, { detail: outcome.reason });
 }
+
+/** Waits a moment, whatever a test runner has done to timers. */
+export const pause = () => finishOf(native.pause());
 
 /** Lets timers and I/O run. */
 export const nextTurn = () => new Task(native.nextTurn()).promise;

@@ -51,7 +51,7 @@ export class LocalMemory {
   /** @param {number} byteLength */
   constructor(byteLength) {
     /** @readonly */
-    this.byteLength = checkSize(byteLength, 'byteLength', 1);
+    this.byteLength = checkSize(byteLength, 'byteLength');
     Object.freeze(this);
   }
 }

@@ -3,6 +3,7 @@ import * as C from '../backend/constants.js';
 import { CLError } from '../backend/errors.js';
 import { ifKnown, number, queryBytes } from '../backend/info.js';
 import { native } from '../backend/native.js';
+import { pause } from '../backend/tasks.js';
 import { compileSources } from '../compile/source-build.js';
 import { readSources } from '../compile/sources.js';
 import { isObserved, startReport, warnUncertain } from './diagnostics.js';
@@ -11,8 +12,8 @@ import { MOST_DRIVER_FILES } from './format.js';
 import { inputsOf, keyOf, whyVariablesForbidCaching } from './key.js';
 import { legacyKeysOf } from './legacy-keys.js';
 import { takeEntry } from './read-ahead.js';
-import { includeInFlush, pause } from './requests.js';
-import { addMissingFiles, saveBuild } from './save.js';
+import { includeInFlush } from './requests.js';
+import { addMissingFiles, saveAfterLaunches, saveBuild } from './save.js';
 import { currentVolume, isWritable, markUsed } from './store.js';
 import { loadTargets } from './targets.js';
 
@@ -80,6 +81,7 @@ async function load({ build, volume }, keys) {
     if (!canWrite) return result;
     for (const key of keys) markUsed(volume, key);
     await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
+    saveAfterLaunches(result, volume, devices, keys, build.source.name);
     return result;
   } catch (error) {
     if (error instanceof CLError && !build.signal?.aborted)

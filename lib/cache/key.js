@@ -1,4 +1,5 @@
 // All that can change what a build gives, and the key that is made of it.
+import { isError } from '../backend/checks.js';
 import { digestOf } from '../backend/files.js';
 import { currentVariables, variablesAtLoad } from '../backend/variables.js';
 
@@ -65,7 +66,7 @@ export function inputsOf({ request }, { files }, device) {
   const includes = files.map(({ name, digest, choices }) => [
     ...[name, digest],
     [...choices.values()].map((all) =>
-      all.map(({ found }) => (found instanceof Error ? 'unreadable' : found?.index)),
+      all.map(({ found }) => (isError(found) ? 'unreadable' : found?.index)),
     ),
   ]);
   return {

@@ -29,7 +29,7 @@ async function examine() {
           ...file,
           name: contents.name,
           device,
-          kernelNames: sourceNamesOf(vendorOf(device.platform), Object.keys(signatures)),
+          kernelNames: sourceNamesOf(vendorOf(device), Object.keys(signatures)),
         },
         damaged: false,
       });

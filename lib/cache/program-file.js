@@ -29,7 +29,8 @@ export async function saveProgram(path, programs) {
   for (const { devices, result, description, binaries } of programs) {
     for (const [index, device] of devices.entries()) {
       if (targets.some((other) => isSameDevice(other.device, device.identity))) continue;
-      const stored = result.stored?.[index] ?? (await storedOf(device, binaries[index]));
+      const stored =
+        result.stored?.[index] ?? (await storedOf(device, binaries[index], description));
       targets.push({ ...stored, ...description, device: device.identity, log: result.logs[index] });
     }
   }

@@ -26,7 +26,7 @@ async function prepare(volume, key) {
   if ('reason' in contents) return undefined;
   await isWritable(volume);
   const [target] = contents.targets;
-  const vendor = vendorOf(target.device.platform);
+  const vendor = vendorOf(target.device);
   await openTarget(target, { identity: target.device, vendor, isHost: true }, contents.options);
   return contents;
 }

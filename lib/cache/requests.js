@@ -4,10 +4,11 @@
 import { builtin } from '../backend/builtins.js';
 import { digestOf } from '../backend/files.js';
 import { native } from '../backend/native.js';
+import { commandFor } from '../backend/runtime.js';
 import { scratchFolder } from '../backend/scratch.js';
-import { finishOf, setTimeout } from '../backend/tasks.js';
+import { finishOf, pause, setTimeout } from '../backend/tasks.js';
 import { variablesAtLoad } from '../backend/variables.js';
-import { packagePath } from '../package-path.js';
+import { saverPath } from '../package-files.js';
 import { reportSave } from './diagnostics.js';
 
 const fs = builtin('node:fs');
@@ -49,15 +50,18 @@ let isPrepared = false;
 let isWatching = false;
 
 function prepareSaver() {
-  // In a single executable, execPath is the application itself.
-  if (isPrepared || builtin('node:sea').isSea()) return;
+  if (isPrepared) return;
   isPrepared = true;
-  const variables = new Map(variablesAtLoad()?.variables)
-    .set('NODE_OPTIONS', '')
+  const script = saverPath();
+  const start = script && commandFor(script);
+  if (!start) return;
+  const variables = new Map([
+    ...(variablesAtLoad()?.variables ?? []),
+    ...Object.entries(start.variables),
+  ])
     .set('NODE_OPENCL_CACHE_DIR', '')
-    .set('NODE_OPENCL_LIBRARY', process.env.NODE_OPENCL_LIBRARY ?? '')
-    .set('ELECTRON_RUN_AS_NODE', '1');
-  const command = [process.execPath, packagePath('dist/saver.js'), scratchFolder(), process.pid];
+    .set('NODE_OPENCL_LIBRARY', process.env.NODE_OPENCL_LIBRARY ?? '');
+  const command = [...start.command, 'dispatch', scratchFolder(), process.pid];
   native.setSaver(
     Buffer.from(command.join('\0')),
     Buffer.from(Array.from(variables, (pair) => pair.join('=')).join('\0')),
@@ -180,8 +184,6 @@ export function includeInFlush(work) {
   underWay.add(work);
   return work.finally(() => underWay.delete(work));
 }
-
-export const pause = () => finishOf(native.pause());
 
 export async function flush() {
   await Promise.allSettled(underWay);

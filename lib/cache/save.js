@@ -7,10 +7,11 @@ import { exportBinaries } from '../compile/native-build.js';
 import { describeKernels } from '../compile/signatures.js';
 import { reportSave } from './diagnostics.js';
 import { includeInFlush, requestBuild } from './requests.js';
-import { checkWritable, keepToSize, writeEntry } from './store.js';
+import { checkWritable, keepToSize, readEntry, writeEntry } from './store.js';
 import { entryOf, lookAfterFunctions, storedOf } from './targets.js';
 
 /**
+ * @import { Result } from '../compile/native-build.js'
  * @import { Compiled } from '../compile/source-build.js'
  * @import { BuildDevice } from '../vendors/index.js'
  * @import { Attempt } from './cached-build.js'
@@ -41,21 +42,59 @@ export async function saveHere(volume, name, matters, make) {
 }
 
 /**
+ * The entry with what the driver has compiled from its binary since, if there is any.
+ * @param {Contents} entry @param {BuildDevice} device
+ */
+async function withNewFiles(entry, device) {
+  const [target] = entry.targets;
+  const held = new Set(target.driverFiles.map(({ name }) => name));
+  const { driverFiles } = await storedOf(device, target.binary, target);
+  const added = driverFiles.filter(({ name }) => !held.has(name));
+  if (added.length === 0) return undefined;
+  return { ...entry, targets: [{ ...target, driverFiles: [...target.driverFiles, ...added] }] };
+}
+
+/**
  * For an entry that was saved where the driver's cache folder was off, or was the user's own.
  * @param {Volume} volume @param {readonly BuildDevice[]} devices @param {Contents[]} entries
  */
 export async function addMissingFiles(volume, devices, entries) {
   for (const [index, entry] of entries.entries()) {
     const { vendor } = devices[index];
-    const [target] = entry.targets;
-    if (!vendor.filesOf || vendor.slowExport || target.driverFiles.length > 0) continue;
-    await saveHere(volume, entry.name, false, async () => {
-      const stored = await storedOf(devices[index], target.binary);
-      return stored.driverFiles.length > 0
-        ? { ...entry, targets: [{ ...target, ...stored }] }
-        : undefined;
-    });
+    if (!vendor.filesOf || vendor.slowExport || entry.targets[0].driverFiles.length > 0) continue;
+    await saveHere(volume, entry.name, false, () => withNewFiles(entry, devices[index]));
   }
+}
+
+/**
+ * Has the first launch of each kernel add what the driver compiled for it to the entries.
+ * @param {Result} result @param {Volume} volume @param {readonly BuildDevice[]} devices
+ * @param {string[]} keys @param {string} name
+ */
+export function saveAfterLaunches(result, volume, devices, keys, name) {
+  const [{ vendor }] = devices;
+  if (!vendor.compilesAtFirstLaunch || !driverFolder(vendor)) return;
+  /** @type {Promise<unknown>} */
+  let last = Promise.resolve();
+  let isWaiting = false;
+  async function save() {
+    isWaiting = false;
+    for (const [index, key] of keys.entries()) {
+      await saveHere(volume, name, false, async () => {
+        const entry = await readEntry(volume, key);
+        return 'reason' in entry ? undefined : withNewFiles(entry, devices[index]);
+      });
+    }
+  }
+  result.watchKernel = () => {
+    let hasRun = false;
+    return () => {
+      if (hasRun) return;
+      hasRun = true;
+      if (!isWaiting) last = includeInFlush(last.then(save));
+      isWaiting = true;
+    };
+  };
 }
 
 /**
@@ -109,5 +148,6 @@ export async function saveBuild({ build, volume, inputs, keys }, compiled, held,
   }
 
   const saves = await Promise.all(devices.map(saveFor));
+  if (!problem) saveAfterLaunches(result, volume, devices, keys, name);
   return { saved: Promise.all(saves.map((one) => one?.saved)) };
 }

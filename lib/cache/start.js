@@ -16,7 +16,7 @@ let hasStarted = false;
 /** V8 compiles each function at its first call, which would otherwise be a third of a first hit. */
 async function rehearseKey() {
   const build = {
-    devices: [{ vendor: vendorOf(''), extensions: [] }],
+    devices: [{ vendor: vendorOf({ platform: '', version: '' }), extensions: [] }],
     source: sourceOf('/**/ #include "h"'),
     request: checkRequest({ options: '-w' }),
   };

@@ -11,7 +11,7 @@ import { describeDevice } from './key.js';
 import { makeRequest, watchSaver } from './requests.js';
 
 /**
- * @import { Result } from '../compile/native-build.js'
+ * @import { AfterLaunch, Result } from '../compile/native-build.js'
  * @import { Description } from '../compile/signatures.js'
  * @import { BuildDevice, Opened } from '../vendors/index.js'
  * @import { Functions } from '../vendors/pocl.js'
@@ -26,14 +26,15 @@ import { makeRequest, watchSaver } from './requests.js';
 
 /**
  * With what the driver has compiled from that binary.
- * @param {BuildDevice} device @param {Uint8Array} binary
+ * @param {BuildDevice} device @param {Uint8Array} binary @param {Description} description
  */
-export async function storedOf({ identity, vendor }, binary) {
+export async function storedOf({ identity, vendor }, binary, { signatures }) {
   if (binary.length === 0)
     throw invalidFile(describeDevice(identity), 'gives no binary for this program');
   refuseDamaged(binary);
   const folder = driverFolder(vendor);
-  const driverFiles = (folder && (await vendor.filesOf?.(folder, binary))) || [];
+  const driverFiles =
+    (folder && (await vendor.filesOf?.(folder, binary, Object.keys(signatures)))) || [];
   return { binary, digest: digestOf(binary), driverFiles };
 }
 
@@ -43,12 +44,12 @@ export async function entryOf({ log, description, ...rest }, device, binary) {
     device: device.identity,
     log,
     ...description,
-    ...(await storedOf(device, binary)),
+    ...(await storedOf(device, binary, description)),
   };
   return { ...rest, targets: [target] };
 }
 
-/** @type {Result['afterLaunch']} */
+/** @type {AfterLaunch} */
 const afterLaunch = (result) => result?.askedSaver && watchSaver();
 
 /**
@@ -78,7 +79,7 @@ export function lookAfterFunctions(result, devices, index, { id, sealed, ...home
     ...(functions?.files ?? []).flatMap(({ kernel, path, bytes }) => [kernel, ...path, bytes]),
   ]);
   native.lookAfterFunctions(words(result.handle, index, ...sizes), bytes);
-  result.afterLaunch = afterLaunch;
+  result.watchKernel = () => afterLaunch;
 }
 
 /** @type {WeakMap<Target, { isHost: boolean, opened: Opened }>} */

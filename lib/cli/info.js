@@ -1,4 +1,5 @@
 import { CLError } from '../backend/errors.js';
+import { brokenDrivers, describeBroken } from '../objects/broken-drivers.js';
 import { chooseDevice, platforms } from '../objects/drivers.js';
 import { formatBytes } from './command.js';
 
@@ -36,7 +37,8 @@ export const command = {
   help: `Usage: opencl-napi info [--json]
 
 Lists the OpenCL platforms and devices, and marks the one that createContext() would choose.
-With none to choose, it says why and what to install, and exits with 1.`,
+It names each driver that fails to load. With no device to choose, it says why and what to
+install, and exits with 1.`,
   options: {},
 
   async run() {
@@ -58,10 +60,11 @@ With none to choose, it says why and what to install, and exits with 1.`,
       `${name}: ${version}`,
       ...devices.flatMap(deviceLines),
     ]);
+    const broken = brokenDrivers();
     return {
       ok: !error,
-      result: { platforms: found, error },
-      text: error?.message ?? lines.join('\n'),
+      result: { platforms: found, brokenDrivers: broken, error },
+      text: error?.message ?? [...lines, ...broken.map(describeBroken)].join('\n'),
     };
   },
 };

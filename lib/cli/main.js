@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { packagePath } from '../package-path.js';
 import { UsageError } from './command.js';
 
 /** @type {Record<string, () => Promise<{ command: import('./command.js').Command }>>} */
@@ -21,12 +20,13 @@ Commands:
 Each command takes --help and --json.
 Exit codes: 0 for success, 1 for a failure, 2 for a wrong command line.`;
 
+// From dist/, where this runs.
+const manifest = new URL('../package.json', import.meta.url);
 const [name, ...args] = process.argv.slice(2);
 
 async function main() {
   if (name === '--help' || name === '-h') return console.log(HELP);
-  if (name === '--version')
-    return console.log(JSON.parse(readFileSync(packagePath('package.json'), 'utf8')).version);
+  if (name === '--version') return console.log(JSON.parse(readFileSync(manifest, 'utf8')).version);
   if (!Object.hasOwn(COMMANDS, name))
     throw new UsageError(name ? `Unknown command '${name}'` : 'Expected a command');
 

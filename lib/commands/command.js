@@ -1,5 +1,5 @@
 // A command's promise. The addon decides how it ends, and which others fail or are cancelled with it.
-import { describe } from '../backend/checks.js';
+import { describe, isError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { arrayGoneError, CLError, driverError } from '../backend/errors.js';
 import { native } from '../backend/native.js';
@@ -18,7 +18,7 @@ import { EventState } from '../state/event.js';
 
 /** @param {string} message @param {unknown} cause */
 function abandonedError(message, cause) {
-  return new CLError(`${message}: ${cause instanceof Error ? cause.message : describe(cause)}`, {
+  return new CLError(`${message}: ${isError(cause) ? cause.message : describe(cause)}`, {
     code: 'CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST',
     errno: C.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
     routine: cause instanceof CLError ? cause.routine : undefined,

@@ -33,6 +33,7 @@ export const COMMAND_TYPES = {
   'release-gl': C.COMMAND_RELEASE_GL,
   marker: C.COMMAND_MARKER,
   barrier: C.COMMAND_BARRIER,
+  'suggest-local-size': C.COMMAND_SUGGEST,
 };
 
 /** @type {readonly EventState[]} */

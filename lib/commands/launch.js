@@ -33,6 +33,7 @@ import { Packet } from './packet.js';
  */
 
 const RUN_OPTIONS = ['global', 'args', 'local', 'offset', 'svmPointers', ...WAIT_OPTIONS];
+const SUGGEST_OPTIONS = RUN_OPTIONS.filter((name) => name !== 'local');
 /** @type {readonly unknown[]} */
 const NONE = [];
 
@@ -102,10 +103,11 @@ const makeBinders = ({ name, parameters, parameterCount }) =>
   parameters?.map((parameter) => binderFor(parameter, name)) ??
   Array.from({ length: parameterCount }, (_, index) => untypedBinder(index, name));
 
-/** @param {QueueState} queue @param {unknown} target @param {RunOptions} options */
-export function run(queue, target, options) {
-  const kernel = stateOf(target, KernelState, 'kernel');
-  const given = checkOptions(options, RUN_OPTIONS);
+/**
+ * @param {QueueState} queue @param {'run' | 'suggest-local-size'} type @param {KernelState} kernel
+ * @param {Partial<RunOptions>} given
+ */
+function launch(queue, type, kernel, given) {
   const { global, local, offset, args = NONE, svmPointers } = given;
   const packet = Packet.begin().set(C.PACKET_SUBJECT, kernel.handle);
   packet.set(C.PACKET_DIMENSIONS, setSizes(packet, C.PACKET_EXTENT, global, 'global', 0, 1));
@@ -121,8 +123,24 @@ export function run(queue, target, options) {
       listOf(svmPointers).map((one) => stateOf(one, BufferState, 'svmPointers').handle),
     );
   }
-  const command = enqueue(queue, 'run', packet, given);
+  const command = enqueue(queue, type, packet, given);
   command.label = kernel.name;
+  return command;
+}
+
+/** @param {QueueState} queue @param {unknown} target @param {RunOptions} options */
+export function run(queue, target, options) {
+  const kernel = stateOf(target, KernelState, 'kernel');
+  const command = launch(queue, 'run', kernel, checkOptions(options, RUN_OPTIONS));
   command.onSuccess = kernel.afterLaunch;
+  return command;
+}
+
+/** @param {QueueState} queue @param {unknown} target @param {Omit<RunOptions, 'local'>} options */
+export function suggestLocalSize(queue, target, options) {
+  const kernel = stateOf(target, KernelState, 'kernel');
+  const given = checkOptions(options, SUGGEST_OPTIONS);
+  const command = launch(queue, 'suggest-local-size', kernel, given);
+  command.onSuccess = ({ local }) => (command.value = local);
   return command;
 }

@@ -36,11 +36,14 @@ import { finishOf, Task } from '../backend/tasks.js';
  * @property {Description} [description] As stored, since drivers say less of a binary.
  * @property {import('../vendors/index.js').Stored[]} [stored] What each device's code came from.
  * @property {boolean} [isFromCache]
- * @property {(result?: { askedSaver?: boolean }) => void} [afterLaunch]
+ * @property {() => AfterLaunch} [watchKernel] By which the cache hears of one kernel's launches.
+ * @typedef {(result?: { askedSaver?: boolean }) => void} AfterLaunch
  * @typedef {Built & Extras} Result
  */
 
 const ARGUMENT_INFO = '-cl-kernel-arg-info';
+const LINKER_FLAG =
+  /^-cl-(denorms-are-zero|no-signed-zeroe?s|unsafe-math-optimizations|finite-math-only|fast-relaxed-math|no-subgroup-ifp)$/;
 
 /**
  * One text for all devices, which names them only where their logs differ.
@@ -69,12 +72,20 @@ const supports = (device, name) => ifKnown(() => (native.require(device.handle, 
 /** @param {Order} order */
 function asksForArgumentInfo({ devices, form, flags }) {
   if (form === C.FORM_BUILT_IN || flags.includes(ARGUMENT_INFO)) return false;
-  // It is no linker option, so other drivers may refuse it.
-  if (form === C.FORM_PROGRAMS) return devices[0].vendor.linkDropsArgumentInfo;
   return devices.every(
     (device) =>
       supports(device, 'clGetKernelArgInfo') && supports(device, 'clCreateProgramWithSource'),
   );
+}
+
+/**
+ * A binary may turn out to need linking, and a linker may refuse a compiler's options.
+ * @param {Order} order
+ */
+function linkFlagsOf({ devices, form, flags }) {
+  const own = form === C.FORM_PROGRAMS ? flags : flags.filter((flag) => LINKER_FLAG.test(flag));
+  const asks = devices[0].vendor.linkDropsArgumentInfo && !own.includes(ARGUMENT_INFO);
+  return asks ? [...own, ARGUMENT_INFO] : own;
 }
 
 /** @param {Order} order @returns {Promise<Built>} */
@@ -96,7 +107,10 @@ export async function nativeBuild(order) {
   );
   const options = [...flags, ...(asksForArgumentInfo(order) ? [ARGUMENT_INFO] : [])].join(' ');
 
-  const job = new Task(native.startBuild(request, bytes, options, neededFolder(vendor)));
+  const linkOptions = linkFlagsOf(order).join(' ');
+  const job = new Task(
+    native.startBuild(request, bytes, options, linkOptions, neededFolder(vendor)),
+  );
   /** @type {Outcome} */
   const outcome = await whileWatching(signal, job.promise, () =>
     native.cancel(words(1, job.handle)),

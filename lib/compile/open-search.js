@@ -1,6 +1,7 @@
 // For a source whose includes cannot all be followed: the compiler reads the real files and
 // searches by itself. Such a build is never cached.
 import { builtin } from '../backend/builtins.js';
+import { isError } from '../backend/checks.js';
 import { codeOf, digestOf, restoreFiles } from '../backend/files.js';
 import { isPlainPath, scratchFolder } from '../backend/scratch.js';
 import { decoded, encoded, rewrite, withSourceLines } from './rewrite.js';
@@ -28,7 +29,7 @@ function plainAlias(folder) {
 }
 
 /** @param {Choice['found']} found */
-const pathOf = (found) => (found instanceof Error ? undefined : found?.path);
+const pathOf = (found) => (isError(found) ? undefined : found?.path);
 
 /**
  * PoCL looks in the working folder before the include folders, and other drivers after them.

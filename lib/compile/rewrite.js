@@ -51,12 +51,12 @@ export function rewrite({ index, name, text, scan }, replace) {
 }
 
 /**
- * Oclgrind and NVIDIA ignore `#line` in their logs.
+ * NVIDIA ignores `#line` in its logs.
  * @param {string} log @param {Sources} sources
  */
 export function withSourceLines(log, { files: [defines, source] }) {
   const linesBefore = countLines(defines.text) + 1;
-  return log.replace(/(?<=^|from )(?:\.\/)?(?:input\.cl|<kernel>):(\d+)/gm, (place, line) =>
+  return log.replace(/(?<=^|from )<kernel>:(\d+)/gm, (place, line) =>
     line > linesBefore ? `${source.name}:${line - linesBefore}` : place,
   );
 }

@@ -1,10 +1,12 @@
 // Gives the compiler the bytes that were read, and no others. Each header is copied into a private
 // folder, and each include is rewritten to name its copy, so the compiler searches nowhere.
 import { builtin } from '../backend/builtins.js';
+import { isError } from '../backend/checks.js';
 import { digestOf, hashInSteps, restoreFiles } from '../backend/files.js';
 import { native } from '../backend/native.js';
 import { scratchFolder } from '../backend/scratch.js';
 import { shareLoop } from '../backend/tasks.js';
+import { inlineHeaders } from './inline.js';
 import { decoded, encoded, lineDirective, rewrite, withSourceLines } from './rewrite.js';
 import { splitDefinition } from './sources.js';
 
@@ -95,8 +97,7 @@ class Snapshot {
     /** @param {string} folder @param {Choice} choice */
     const follow = (folder, { header, found }) => {
       const name = decoded(header.name);
-      if (found instanceof Error)
-        return unfollowed(folder, name, `includes ${name}: ${found.message}`);
+      if (isError(found)) return unfollowed(folder, name, `includes ${name}: ${found.message}`);
       if (found) return `#${keyword.replace('_next', '')} "${folder}opencl-napi-${found.index}.h"`;
       return (header.angled || !isLiteral) && mayBeCompilers(name)
         ? unfollowed(folder, name, `includes ${name}, which is in no include folder`)
@@ -189,7 +190,10 @@ export async function writeSnapshot(sources, vendor) {
     content ? { name: `opencl-napi-${index}.h`, bytes: Buffer.from(content, 'latin1') } : [],
   );
   let folder = '';
-  if (snapshot.text.includes(FOLDER)) {
+  let { text } = snapshot;
+  if (text.includes(FOLDER) && vendor.isRemote) {
+    text = inlineHeaders(text, snapshot.copies);
+  } else if (text.includes(FOLDER)) {
     const digests = [];
     for (const { name, bytes } of files)
       digests.push(name + (await hashInSteps([bytes])).digest('hex'));
@@ -200,7 +204,7 @@ export async function writeSnapshot(sources, vendor) {
   }
   await shareLoop();
   return {
-    text: Buffer.from(snapshot.text.replaceAll(FOLDER, encoded(folder)), 'latin1'),
+    text: Buffer.from(text.replaceAll(FOLDER, encoded(folder)), 'latin1'),
     flags: [],
     mendLog: (log) => withCallersNames(log, snapshot, folder),
     unfollowedIn(log) {

@@ -1,11 +1,12 @@
 // Compiles source, from the bytes that were read and no others.
 import * as C from '../backend/constants.js';
-import { CLError } from '../backend/errors.js';
+import { CLError, unsupportedError } from '../backend/errors.js';
 import { digestOf } from '../backend/files.js';
 import { native } from '../backend/native.js';
 import { realTime, shareLoop } from '../backend/tasks.js';
 import { nativeBuild } from './native-build.js';
 import { prepareOpenSearch } from './open-search.js';
+import { withoutPreamble } from './preamble.js';
 import { writeSnapshot } from './snapshot.js';
 import { readSources } from './sources.js';
 import { measureValues } from './value-sizes.js';
@@ -61,6 +62,19 @@ function jobKeyOf({ devices, request }, { files }) {
   return parseInt(digestOf(JSON.stringify(inputs)).slice(0, 13), 16);
 }
 
+/** @param {SourceBuild} build @param {Sources} sources @param {string} [whyUnfollowed] */
+async function prepare({ devices: [{ vendor }], headers, source }, sources, whyUnfollowed) {
+  if (whyUnfollowed && vendor.isRemote) {
+    throw unsupportedError(
+      `A remote device's compiler cannot read this machine's files, and ${whyUnfollowed}`,
+    );
+  }
+  const prepared = await (whyUnfollowed
+    ? prepareOpenSearch(sources, headers)
+    : writeSnapshot(sources, vendor));
+  return vendor.quotesSourceLines ? withoutPreamble(prepared, source.name) : prepared;
+}
+
 /**
  * @param {SourceBuild} build @param {Sources} sources
  * @param {string} [whyUnfollowed]
@@ -69,9 +83,7 @@ function jobKeyOf({ devices, request }, { files }) {
 export async function compileSources(build, sources, whyUnfollowed = sources.whyUnfollowed) {
   const { context, devices, request, source, headers } = build;
   native.require(devices[0].handle, 'clCreateProgramWithSource');
-  const prepared = await (whyUnfollowed
-    ? prepareOpenSearch(sources, headers)
-    : writeSnapshot(sources, devices[0].vendor));
+  const prepared = await prepare(build, sources, whyUnfollowed);
   /** @type {string | undefined} */
   let unfollowed;
   const order = {
@@ -83,7 +95,8 @@ export async function compileSources(build, sources, whyUnfollowed = sources.why
     },
     flags: [...request.flags, ...prepared.flags],
     parts: [prepared.text],
-    key: jobKeyOf(build, sources),
+    // A build on a daemon that has gone never ends, and must not hold up another daemon's.
+    key: devices[0].vendor.isRemote ? 0 : jobKeyOf(build, sources),
     mendLog(/** @type {string} */ log) {
       unfollowed ??= prepared.unfollowedIn(log);
       return withHiddenCauses(prepared.mendLog(log), source);

@@ -6,9 +6,10 @@ import { cacheDir } from '../backend/settings.js';
 import { finishOf } from '../backend/tasks.js';
 import { ContextState } from '../state/context.js';
 import { Context } from './context.js';
-import { DeviceState, forBuilds } from './device.js';
+import { DeviceState, forBuilds, isRemote } from './device.js';
 import { chooseDevice, loadDrivers } from './drivers.js';
 import { glPropertyWords } from './gl.js';
+import { watchDevices } from './lost-devices.js';
 
 /**
  * @import { DeviceFilter } from './drivers.js'
@@ -26,7 +27,7 @@ export function createContext(options) {
   return withCallerStack(async () => {
     const { device, gl } = checkOptions(options, ['device', 'gl']);
     const starting = start(device, glPropertyWords(gl));
-    const made = starting.then(async ({ devices, job }) => new ContextState(await job, devices));
+    const made = starting.then(({ making }) => making);
     // The code of builds and the cache loads while the driver works.
     const help = async () => {
       const { helpStart } = await import('../cache/start.js');
@@ -50,6 +51,9 @@ async function start(device, properties) {
   const handles = devices.map((one) => stateOf(one, DeviceState, 'device').handle);
   const memory = Math.min(process.constrainedMemory?.() || Infinity, Number.MAX_SAFE_INTEGER);
   const request = words(memory, handles.length, ...handles, ...properties);
-  const job = finishOf(native.createContext(request));
-  return { devices, job };
+  const making = finishOf(native.createContext(request)).then(
+    (handle) => new ContextState(handle, devices),
+  );
+  watchDevices(devices.filter(isRemote), making);
+  return { devices, making };
 }

@@ -1,4 +1,5 @@
 import * as C from '../backend/constants.js';
+import { CLError } from '../backend/errors.js';
 import {
   bits,
   flag,
@@ -73,6 +74,42 @@ const atomics = bits(
   'all-devices',
 );
 const enqueueing = bits('supported', 'replaceable-default');
+const dotProductInputs = bits('4x8bit-packed', '4x8bit');
+
+const ACCELERATIONS = /** @type {const} */ ([
+  'signed',
+  'unsigned',
+  'mixed-signedness',
+  'accumulating-saturating-signed',
+  'accumulating-saturating-unsigned',
+  'accumulating-saturating-mixed-signedness',
+]);
+
+/** @param {ArrayBuffer} bytes A struct of flags. */
+const accelerations = (bytes) =>
+  new Set(ACCELERATIONS.filter((_, index) => new Uint32Array(bytes)[index]));
+
+/** @param {ArrayBuffer} bytes */
+const numberSet = (bytes) => new Set(new Uint32Array(bytes));
+
+/** @param {ArrayBuffer} bytes */
+const hex = (bytes) => Buffer.from(bytes).toString('hex');
+
+/** @param {ArrayBuffer} bytes */
+const uuid = (bytes) => hex(bytes).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+
+/**
+ * PoCL fails every query of a remote device that has gone, this one included.
+ * @param {DeviceInfo} device
+ */
+function isAvailable(device) {
+  try {
+    return info(device, C.CL_DEVICE_AVAILABLE, flag);
+  } catch (error) {
+    if (error instanceof CLError && error.code === 'CL_DEVICE_NOT_AVAILABLE') return false;
+    throw error;
+  }
+}
 
 /** @param {ArrayBuffer} bytes */
 const schemes = (bytes) =>
@@ -133,7 +170,7 @@ export class DeviceInfo extends Resource {
   get errorCorrectionSupport() { return info(this, C.CL_DEVICE_ERROR_CORRECTION_SUPPORT, flag); }
   get profilingTimerResolution() { return info(this, C.CL_DEVICE_PROFILING_TIMER_RESOLUTION, number); }
   get endianLittle() { return info(this, C.CL_DEVICE_ENDIAN_LITTLE, flag); }
-  get available() { return info(this, C.CL_DEVICE_AVAILABLE, flag); }
+  get available() { return isAvailable(this); }
   get compilerAvailable() { return info(this, C.CL_DEVICE_COMPILER_AVAILABLE, flag); }
   get executionCapabilities() { return info(this, C.CL_DEVICE_EXECUTION_CAPABILITIES, execution); }
   get queueProperties() { return info(this, C.CL_DEVICE_QUEUE_PROPERTIES, queueProperties); }
@@ -201,4 +238,16 @@ export class DeviceInfo extends Resource {
   get deviceEnqueueCapabilities() { return optionalInfo(this, C.CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, enqueueing); }
   get pipeSupport() { return optionalInfo(this, C.CL_DEVICE_PIPE_SUPPORT, flag); }
   get latestConformanceVersionPassed() { return optionalInfo(this, C.CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED, text); }
+  get maxWorkGroupSizes() { return info(this, C.CL_DEVICE_MAX_WORK_GROUP_SIZES, sizes); }
+  get uuid() { return optionalInfo(this, C.CL_DEVICE_UUID, uuid); }
+  get driverUuid() { return optionalInfo(this, C.CL_DRIVER_UUID, uuid); }
+  get luidValid() { return optionalInfo(this, C.CL_DEVICE_LUID_VALID, flag); }
+  get luid() { return optionalInfo(this, C.CL_DEVICE_LUID, hex); }
+  get nodeMask() { return optionalInfo(this, C.CL_DEVICE_NODE_MASK, number); }
+  get integerDotProductCapabilities() { return optionalInfo(this, C.CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES, dotProductInputs); }
+  get integerDotProductAccelerationProperties8bit() { return optionalInfo(this, C.CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT, accelerations); }
+  get integerDotProductAccelerationProperties4x8bitPacked() { return optionalInfo(this, C.CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED, accelerations); }
+  get spirvExtendedInstructionSets() { return optionalInfo(this, C.CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS, nameSet); }
+  get spirvExtensions() { return optionalInfo(this, C.CL_DEVICE_SPIRV_EXTENSIONS, nameSet); }
+  get spirvCapabilities() { return optionalInfo(this, C.CL_DEVICE_SPIRV_CAPABILITIES, numberSet); }
 }

@@ -109,11 +109,15 @@ export function forBuilds(device) {
   const root = rootOf(device);
   const { name, vendor, version, driverVersion } = root;
   const { name: platform, version: platformVersion } = root.platform;
+  const identity = { platform, platformVersion, name, vendor, version, driverVersion };
   return (state.forBuilds = {
     handle: state.handle,
-    identity: { platform, platformVersion, name, vendor, version, driverVersion },
+    identity,
     extensions: [...root.extensions],
     isHost: root.type === 'cpu' && Boolean(root.hostUnifiedMemory),
-    vendor: vendorOf(platform),
+    vendor: vendorOf(identity),
   });
 }
+
+/** @param {Device} device */
+export const isRemote = (device) => Boolean(forBuilds(device).vendor.isRemote);

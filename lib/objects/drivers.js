@@ -7,12 +7,15 @@ import { redirectDriverCaches } from '../backend/scratch.js';
 import { cacheDir, fixSettings } from '../backend/settings.js';
 import { finishOf } from '../backend/tasks.js';
 import { VENDORS } from '../vendors/index.js';
+import { brokenDrivers, describeBroken } from './broken-drivers.js';
 import { Device, DeviceState } from './device.js';
 import { Platform, PlatformState } from './platform.js';
 
 /** @typedef {'gpu' | 'cpu' | 'accelerator' | 'custom' | (string & {})} DeviceFilter */
 
 const TYPES_BEST_FIRST = ['gpu', 'accelerator', 'cpu', 'custom'];
+// They claim many compute units, or to be a GPU, and are far slower than a CPU driver.
+const SOFTWARE = /llvmpipe|softpipe|lavapipe|SwiftShader|Basic Render Driver|Oclgrind/i;
 const INSTALL_DRIVER =
   "Install your GPU maker's OpenCL driver, or PoCL for the CPU (Debian and Ubuntu: " +
   '`apt-get install pocl-opencl-icd`). In a container, /etc/OpenCL/vendors needs an .icd file ' +
@@ -56,13 +59,27 @@ export async function loadDrivers() {
 export const platforms = () => [...list().platforms];
 
 /**
+ * A remote device that has gone does not.
+ * @param {Device} device
+ */
+function answers(device) {
+  try {
+    return typeof device.name === 'string';
+  } catch {
+    return false;
+  }
+}
+
+/**
  * Every device, or those that a filter names.
  * @param {DeviceFilter} [filter]
  * @returns {Device[]}
  */
 export function devices(filter) {
   const wanted = filter === undefined ? '' : checkText(filter, 'filter').trim().toLowerCase();
-  const all = platforms().flatMap((platform) => platform.devices);
+  const all = platforms()
+    .flatMap((platform) => platform.devices)
+    .filter(answers);
   if (TYPES_BEST_FIRST.includes(wanted)) return all.filter((device) => device.type === wanted);
   const [, platform, device] = /^(\d+):(\d+)$/.exec(wanted) ?? [];
   if (platform) return platforms()[+platform]?.devices.slice(+device, +device + 1) ?? [];
@@ -73,10 +90,17 @@ export function devices(filter) {
 
 /** @param {Device} a @param {Device} b */
 const betterFirst = (a, b) =>
+  Number(SOFTWARE.test(a.name)) - Number(SOFTWARE.test(b.name)) ||
   TYPES_BEST_FIRST.indexOf(a.type) - TYPES_BEST_FIRST.indexOf(b.type) ||
-  // A GPU with memory of its own is a discrete one. Among CPUs, a simulator has one unit.
+  // A GPU with memory of its own is a discrete one.
   (a.type === 'gpu' ? Number(a.hostUnifiedMemory) - Number(b.hostUnifiedMemory) : 0) ||
   (a.type === 'cpu' ? b.maxComputeUnits - a.maxComputeUnits : 0);
+
+/** @param {Device} device */
+const describe = (device) =>
+  answers(device)
+    ? `${device.name} (${device.type}${device.available ? '' : ', not available'})`
+    : '(it has gone)';
 
 /** @param {string} request */
 function nothingToChoose(request) {
@@ -90,24 +114,19 @@ function nothingToChoose(request) {
       code: 'OPENCL_NO_LOADER',
     });
   }
+  const advice = [INSTALL_DRIVER, ...brokenDrivers().map(describeBroken)].join('\n');
   if (platforms().length === 0) {
-    return new CLError(`The OpenCL loader found no platform. ${INSTALL_DRIVER}`, {
+    return new CLError(`The OpenCL loader found no platform. ${advice}`, {
       code: 'OPENCL_NO_PLATFORM',
     });
   }
   const lines = platforms().flatMap((platform, p) => [
     `  platform ${p}: ${platform.name}${platform.devices.length ? '' : ' (no devices)'}`,
-    ...platform.devices.map(
-      ({ name, type, available }, d) =>
-        `    ${p}:${d} ${name} (${type}${available ? '' : ', not available'})`,
-    ),
+    ...platform.devices.map((device, d) => `    ${p}:${d} ${describe(device)}`),
   ]);
-  return new CLError(
-    `No OpenCL device ${request}. Found:\n${lines.join('\n')}\n${INSTALL_DRIVER}`,
-    {
-      code: 'OPENCL_NO_DEVICE',
-    },
-  );
+  return new CLError(`No OpenCL device ${request}. Found:\n${lines.join('\n')}\n${advice}`, {
+    code: 'OPENCL_NO_DEVICE',
+  });
 }
 
 /**

@@ -277,7 +277,7 @@ export class Program extends Resource {
         state.signatures.get(name),
       );
       const kernelState = new KernelState(handle, this, name, description);
-      kernelState.afterLaunch = state.result.afterLaunch;
+      kernelState.afterLaunch = state.result.watchKernel?.();
       const kernel = new Kernel(kernelState);
       state.kernels.set(name, kernel);
       return kernel;

@@ -5,7 +5,7 @@ import { native, words } from '../backend/native.js';
 import { info, Resource, stateOf } from '../backend/resource.js';
 import { copy, fill, handOver } from '../commands/device-memory.js';
 import { mark } from '../commands/enqueue.js';
-import { run } from '../commands/launch.js';
+import { run, suggestLocalSize } from '../commands/launch.js';
 import { map } from '../commands/map.js';
 import { read, write } from '../commands/transfer.js';
 import { QueueState } from '../state/queue.js';
@@ -99,6 +99,15 @@ export class CommandQueue extends Resource {
   /** @param {Kernel} kernel @param {RunOptions} options @returns {Enqueued<void>} */
   run(kernel, options) {
     return withEvent(run(stateOf(this, QueueState), kernel, options));
+  }
+
+  /**
+   * The local size that `run` would use with these options. The kernel does not run.
+   * @param {Kernel} kernel @param {Omit<RunOptions, 'local'>} options
+   * @returns {Enqueued<number[]>}
+   */
+  suggestLocalSize(kernel, options) {
+    return withEvent(suggestLocalSize(stateOf(this, QueueState), kernel, options));
   }
 
   /**

@@ -29,13 +29,14 @@ import { vendorOf } from '../vendors/index.js';
 
 class NoDevice extends Error {}
 
-const paths = process.argv.slice(2);
-const { order, bytes } = readRequest(paths[0]);
-const vendor = vendorOf(order.device.platform);
-const slowExport = /** @type {SlowExport} */ (vendor.slowExport);
+/** @param {Order} order */
+const slowExportFor = ({ device }) => /** @type {SlowExport} */ (vendorOf(device).slowExport);
 
-/** @param {number} form @param {Uint8Array} input @param {readonly string[]} flags */
-async function buildAndExport(form, input, flags) {
+/**
+ * @param {Order} order @param {number} form @param {Uint8Array} input
+ * @param {readonly string[]} flags
+ */
+async function buildAndExport(order, form, input, flags) {
   await loadDrivers();
   const device = devices().find((one) => isSameDevice(forBuilds(one).identity, order.device));
   if (!device) throw new NoDevice(`Another process cannot open ${order.device.name}`);
@@ -49,19 +50,30 @@ async function buildAndExport(form, input, flags) {
   return { device: forBuilds(device), binary };
 }
 
-/** @param {Required<Order>} order */
-async function saveEntry({ entry: { volume, key }, build, driverFolder: theirs }) {
+/** @param {Required<Order>} order @param {Uint8Array} bytes */
+async function saveEntry(order, bytes) {
+  const {
+    entry: { volume, key },
+    build,
+    driverFolder: theirs,
+  } = order;
   // Another thread or process may have saved it meanwhile.
   if (!build.replaces && 'targets' in (await readEntry(volume, key))) return 0;
   prepareDrivers(true);
-  const own = driverFolder(vendor);
-  if (own && theirs) await slowExport.reuseBuild(theirs, own, build.builtAt).catch(ignore);
-  const { device, binary } = await buildAndExport(C.FORM_SOURCE, bytes, build.draft.options);
+  const own = driverFolder(vendorOf(order.device));
+  if (own && theirs)
+    await slowExportFor(order).reuseBuild(theirs, own, build.builtAt).catch(ignore);
+  const { device, binary } = await buildAndExport(order, C.FORM_SOURCE, bytes, build.draft.options);
   return writeEntry(volume, await entryOf(build.draft, device, binary));
 }
 
-/** @param {Required<Order>} order @param {string[][]} requests The kernel's index and a shape. */
-async function addFunctions({ entry, kernelNames, driverFolder: theirs, changesVolume }, requests) {
+/**
+ * @param {Required<Order>} order @param {Uint8Array} bytes
+ * @param {string[][]} requests The kernel's index and a shape.
+ */
+async function addFunctions(order, bytes, requests) {
+  const { entry, kernelNames, driverFolder: theirs, changesVolume } = order;
+  const slowExport = slowExportFor(order);
   const read = () => (entry ? readEntry(entry.volume, entry.key) : unseal(bytes, order.name));
   const contents = await read();
   if ('reason' in contents) return 0;
@@ -71,11 +83,11 @@ async function addFunctions({ entry, kernelNames, driverFolder: theirs, changesV
   Object.assign(process.env, slowExport.variablesFor(requests.map(([, shape]) => shape)));
   prepareDrivers(true);
   const single = slowExport.onlyKernel(target, kernelNames[Number(requests[0][0])]);
-  const { binary } = await buildAndExport(C.FORM_BINARY, single, contents.options);
+  const { binary } = await buildAndExport(order, C.FORM_BINARY, single, contents.options);
   const { kept, late } = await slowExport.newFunctions(
     target,
     binary,
-    String(driverFolder(vendor)),
+    String(driverFolder(vendorOf(order.device))),
   );
   await restoreFiles(theirs, late).catch(ignore);
 
@@ -90,11 +102,17 @@ async function addFunctions({ entry, kernelNames, driverFolder: theirs, changesV
   return added.length > 0 ? writeEntry(entry.volume, current) : 0;
 }
 
-const full = /** @type {Required<Order>} */ (order);
-const requests = paths.map((path) => builtin('node:path').basename(path).split('.').slice(1));
-/** @type {Outcome} */
-const outcome = await (order.build ? saveEntry(full) : addFunctions(full, requests)).then(
-  (byteLength) => ({ byteLength }),
-  (error) => ({ error: error.message.split('\n')[0], couldNotRun: error instanceof NoDevice }),
-);
-process.send?.(outcome, () => process.exit());
+/** @param {string[]} paths Of its requests. */
+export async function runJob(paths) {
+  const { order, bytes } = readRequest(paths[0]);
+  const full = /** @type {Required<Order>} */ (order);
+  const requests = paths.map((path) => builtin('node:path').basename(path).split('.').slice(1));
+  /** @type {Outcome} */
+  const outcome = await (
+    order.build ? saveEntry(full, bytes) : addFunctions(full, bytes, requests)
+  ).then(
+    (byteLength) => ({ byteLength }),
+    (error) => ({ error: error.message.split('\n')[0], couldNotRun: error instanceof NoDevice }),
+  );
+  process.send?.(outcome, () => process.exit());
+}

@@ -12,8 +12,8 @@ export class KernelState extends State {
   /** @type {Binder[] | undefined} */
   binders = undefined;
   /**
-   * Tells the cache when a launch has asked for code of its own.
-   * @type {import('../compile/native-build.js').Result['afterLaunch']}
+   * Tells the cache of a launch, for which the driver may have more code.
+   * @type {import('../compile/native-build.js').AfterLaunch | undefined}
    */
   afterLaunch = undefined;
 

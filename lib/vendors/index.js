@@ -1,9 +1,12 @@
 // Each driver's module has what is particular to its builds. src/process/quirks.h has the addon's.
 import { bufferOf } from '../backend/files.js';
+import { amd } from './amd.js';
 import { intel } from './intel.js';
+import { mesa } from './mesa.js';
 import { nvidia } from './nvidia.js';
 import { oclgrind } from './oclgrind.js';
 import { pocl } from './pocl.js';
+import { poclRemote } from './pocl-remote.js';
 import { unlisted } from './unlisted.js';
 
 /**
@@ -30,6 +33,7 @@ import { unlisted } from './unlisted.js';
  *
  * @typedef {object} Vendor
  * @property {RegExp} platform Matches its platform's name.
+ * @property {RegExp} [version] Matches its devices' version, where the platform has others too.
  * @property {string[]} variables Those that can change the code that it makes.
  * @property {string[]} optionVariables More of those, which hold compiler options.
  * @property {string} [cacheVariable] Names the folder where it keeps what it compiles.
@@ -37,8 +41,9 @@ import { unlisted } from './unlisted.js';
  *   the user's cache folder.
  * @property {(bytes: Uint8Array) => string | undefined} [damageOf] What is wrong with a binary of
  *   its format. Drivers trust the lengths in one, and crash or hang on one that is cut short.
- * @property {(folder: string, binary: Uint8Array) => Promise<DriverFile[]>} [filesOf] What it has
- *   compiled from a binary, and left in its cache folder.
+ * @property {(folder: string, binary: Uint8Array, kernelNames: string[]) => Promise<DriverFile[]>}
+ *   [filesOf] What it has compiled from a binary, and left in its cache folder.
+ * @property {boolean} [compilesAtFirstLaunch] And then `filesOf` has more.
  * @property {(stored: Stored, device: Pick<BuildDevice, 'identity' | 'isHost'>,
  *   flags: readonly string[], hasFolder: boolean) => Opened} [open]
  * @property {(folder: string) => Promise<DriverFile[]>} [contextFilesIn] For one that compiles
@@ -52,16 +57,21 @@ import { unlisted } from './unlisted.js';
  * @property {RegExp} [secretInLog] What to leave out of a build's log.
  * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.
  * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
+ * @property {boolean} [isRemote] Its compiler sees none of this machine's files, and its devices
+ *   can go away.
+ * @property {boolean} [quotesSourceLines] It takes a line's number from `#line`, and its text by
+ *   counting.
  * @property {boolean} [firstKeysAreUnsound] Release 0.1 did not know all of its variables.
  */
 
-export const VENDORS = [pocl, nvidia, intel, oclgrind];
+export const VENDORS = [poclRemote, pocl, nvidia, intel, mesa, amd, oclgrind];
 
 const other = unlisted(VENDORS);
 
-/** @param {string} platformName @returns {Vendor} */
-export const vendorOf = (platformName) =>
-  VENDORS.find(({ platform }) => platform.test(platformName)) ?? other;
+/** @param {Pick<Identity, 'platform' | 'version'>} identity @returns {Vendor} */
+export const vendorOf = ({ platform, version }) =>
+  VENDORS.find((one) => one.platform.test(platform) && (one.version?.test(version) ?? true)) ??
+  other;
 
 /**
  * A driver may be given any vendor's binary, or wrap another driver, so all of them look.

@@ -8,6 +8,7 @@ export const oclgrind = {
   // In its interactive mode it does not optimize.
   variables: ['OCLGRIND_DISABLE_PCH', 'OCLGRIND_INTERACTIVE', 'OCLGRIND_PCH_DIR'],
   optionVariables: ['OCLGRIND_BUILD_OPTIONS'],
+  quotesSourceLines: true,
   // Its compiler takes a word that is no option for one more source file.
   crashingFlagIn: (flags) =>
     flags.find((flag, at) => !/^"?[-@]/.test(flag) && !TAKES_VALUE.test(flags[at - 1])),

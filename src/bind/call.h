@@ -20,7 +20,7 @@ typedef enum {
   FAILURE_NODE,
 } Failure;
 
-enum { MAX_ARGUMENTS = 4 };
+enum { MAX_ARGUMENTS = 5 };
 
 typedef struct {
   napi_env env;

@@ -16,6 +16,8 @@ struct Environment {
   napi_ref move_buffer;
   // ArrayBuffer.prototype.transfer, where Node has it.
   napi_ref transfer;
+  // The runtime is not Node, and may call a finalizer at any time on any thread.
+  bool finalizes_anywhere;
   // Set as the main thread exits.
   bool outlives_workers;
 };

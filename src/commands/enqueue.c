@@ -11,6 +11,7 @@ static Command *(*const describers[COMMAND_TYPES])(Call *call, Packet *packet) =
     [COMMAND_UNMAP] = describe_unmap,         [COMMAND_MIGRATE] = describe_handover,
     [COMMAND_ACQUIRE_GL] = describe_handover, [COMMAND_RELEASE_GL] = describe_handover,
     [COMMAND_MARKER] = describe_marker,       [COMMAND_BARRIER] = describe_marker,
+    [COMMAND_SUGGEST] = describe_launch,
 };
 
 size_t packet_size(Call *call, const Packet *packet, size_t field) {

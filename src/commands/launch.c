@@ -109,6 +109,17 @@ static Spares *prepare(Launch *launch) {
   return spares;
 }
 
+static const size_t *offset_of(const Launch *launch) {
+  return launch->offset[0] || launch->offset[1] || launch->offset[2] ? launch->offset : NULL;
+}
+
+static bool is_uniform(const Launch *launch) {
+  for (int axis = 0; launch->local[0] && axis < 3; axis++) {
+    if (launch->global[axis] % launch->local[axis]) return false;
+  }
+  return true;
+}
+
 static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Launch *launch = (Launch *)command;
   Spares *spares = prepare(launch);
@@ -122,13 +133,54 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   cl_kernel kernel = spares_borrow(spares, launch->svm_key, &status);
   if (!command_check(command, status, "clCreateKernel")) return;
   if (set_arguments(launch, kernel)) {
-    bool has_offset = launch->offset[0] || launch->offset[1] || launch->offset[2];
-    status = cl.clEnqueueNDRangeKernel(
-        queue, kernel, launch->dimensions, has_offset ? launch->offset : NULL, launch->global,
-        launch->local[0] ? launch->local : NULL, DEVICE_WAITS(command), event);
+    status = cl.clEnqueueNDRangeKernel(queue, kernel, launch->dimensions, offset_of(launch),
+                                       launch->global, launch->local[0] ? launch->local : NULL,
+                                       DEVICE_WAITS(command), event);
     command_check(command, status, "clEnqueueNDRangeKernel");
+    // Only the driver knows how a binary was compiled.
+    if (status == CL_INVALID_WORK_GROUP_SIZE && !is_uniform(launch)) {
+      command->task.reason =
+          "the local size does not divide the global size, which needs a program "
+          "built with -cl-std=CL2.0 or later";
+    }
   }
   spares_give_back(spares, launch->svm_key, kernel);
+}
+
+static void submit_suggestion(Command *command, cl_command_queue queue, cl_event *event) {
+  Launch *launch = (Launch *)command;
+  Spares *spares = &launch->kernel->code->spares;
+  cl_int status = CL_SUCCESS;
+  cl_kernel kernel = spares_borrow(spares, launch->svm_key, &status);
+  if (!command_check(command, status, "clCreateKernel")) return;
+  if (set_arguments(launch, kernel)) {
+    status = queue_of(command)->device->suggest_local_size(
+        queue, kernel, launch->dimensions, offset_of(launch), launch->global, launch->local);
+    command_check(command, status, "clGetKernelSuggestedLocalWorkSize");
+  }
+  spares_give_back(spares, launch->svm_key, kernel);
+}
+
+static napi_value suggestion_result(Call *call, Task *task) {
+  const Launch *launch = (Launch *)task;
+  napi_value sizes = make_list(call);
+  for (cl_uint axis = 0; axis < launch->dimensions; axis++) {
+    list_set(call, sizes, axis, make_number(call, (double)launch->local[axis]));
+  }
+  napi_value record = report_result(call, task);
+  record_set(call, record, "local", sizes);
+  return record;
+}
+
+static void describe_suggestion(Call *call, Launch *launch, const Device *device) {
+  launch->command.task.result = suggestion_result;
+  if (is_empty(launch->global)) call_fail(call, FAILURE_RANGE, "Expected at least one work-item");
+  // The kernel requires one, or the addon has chosen.
+  if (launch->local[0]) return;
+  if (device->suggest_local_size) launch->command.submit = submit_suggestion;
+  else if (call_require(call, &device->support, NEED_SUGGESTED_LOCAL_SIZE))
+    call_fail(call, FAILURE_UNSUPPORTED,
+              "The driver leaves out clGetKernelSuggestedLocalWorkSizeKHR");
 }
 
 static void dispose(Task *task) {
@@ -180,7 +232,7 @@ static void check_local(Call *call, Launch *launch, const Device *device,
       call_fail(call, FAILURE_RANGE,
                 "The local size %zu exceeds the device's limit of %zu in dimension %d", local[axis],
                 device->max_work_item_sizes[axis], axis);
-    } else if (launch->global[axis] % local[axis]) {
+    } else if (launch->global[axis] % local[axis] && !device->has_non_uniform_groups) {
       call_fail(call, FAILURE_RANGE,
                 "The local size %zu does not divide the global size %zu in dimension %d",
                 local[axis], launch->global[axis], axis);
@@ -276,6 +328,8 @@ static size_t next_arguments(Call *call, Words *words, Launch *launch, Bytes val
       values = (Bytes){values.data + used, values.length - used};
     } else if (kind == ARGUMENT_LOCAL) {
       argument->size = next_size(call, words);
+      if (!argument->size)
+        call_require(call, &queue_of(&launch->command)->device->support, NEED_EMPTY_LOCAL_ARGUMENT);
       if (local_bytes < SIZE_MAX / 2) local_bytes += argument->size;
     } else if (kind == ARGUMENT_SAMPLER || kind == ARGUMENT_QUEUE) {
       *argument = next_handle_argument(call, words, &launch->command, (ArgumentKind)kind);
@@ -332,11 +386,14 @@ static void describe(Call *call, Packet *packet, Launch *launch, size_t count, B
               code->name, local_bytes, (uint64_t)device->local_memory_size);
   }
   next_indirect(call, &packet->memory, launch);
-  if (call->failure || is_empty(launch->global)) return;
+  if (call->failure) return;
 
-  if (!launch->local[0] && device->quirks & QUIRK_CODE_PER_LOCAL_SIZE) {
+  bool has_work = !is_empty(launch->global);
+  if (has_work && !launch->local[0] && device->quirks & QUIRK_CODE_PER_LOCAL_SIZE) {
     choose_local(launch, device, limits);
   }
+  if (packet->type == COMMAND_SUGGEST) describe_suggestion(call, launch, device);
+  if (!has_work || packet->type == COMMAND_SUGGEST) return;
   if (launch->local[0] && device->quirks & QUIRK_32_BIT_GROUP_COUNT)
     check_group_count(call, launch);
   command->submit = submit;

@@ -13,6 +13,8 @@ static uint8_t *map_image(Map *map, cl_command_queue queue, const cl_event *afte
   uint8_t *data = cl.clEnqueueMapImage(queue, image->handle, CL_FALSE, map->flags,
                                        map->place.origin, map->extent, &layout->row_pitch,
                                        &layout->slice_pitch, !!after, after, event, status);
+  // Intel gives no pitch for an image of one row.
+  if (!layout->row_pitch) layout->row_pitch = map->extent[0] * image->pixel_size;
   // The layers of a 1D array are its rows in a region, and slices to the driver.
   if (image->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY) {
     if (layout->slice_pitch) layout->row_pitch = layout->slice_pitch;

@@ -1,10 +1,10 @@
 #include "view.h"
 
-#include <stdlib.h>
-
 #include "../bind/environment.h"
 
 struct View {
+  // So that its end can be handed to the JS thread.
+  Task task;
   const Environment *state;
   // NULL once revoked.
   Object *owner;
@@ -53,9 +53,23 @@ static void finalize(napi_env env, void *data, void *hint) {
   View *view = hint;
   if (view->owner && may_be_in_another_thread(env, view)) forget_owner(view);
   if (view->buffer) (void)napi_delete_reference(env, view->buffer);
-  release_owner(view);
-  free(view);
+  object_release(view);
 }
+
+static size_t drop_reference(Call *call, Task *task) {
+  View *view = (View *)task;
+  if (view->buffer) (void)napi_delete_reference(call->env, view->buffer);
+  return 0;
+}
+
+// Deno finalizes a buffer as V8 frees it: inside a detach, or on a thread of the collector's.
+static void finalize_later(napi_env env, void *data, void *view) {
+  inbox_post(view, drop_reference);
+}
+
+static void dispose(Task *task) { release_owner((View *)task); }
+
+static const Type view_type = {.name = "view", .destroy = task_destroy, .destroys_inline = true};
 
 // Calls a function on a buffer. Gives NULL if it threw.
 static napi_value call_on(Call *call, napi_ref function, napi_value buffer, size_t count,
@@ -73,14 +87,16 @@ static napi_value call_on(Call *call, napi_ref function, napi_value buffer, size
 }
 
 napi_value view_create(Call *call, void *owner, uint8_t *data, size_t length, View **slot) {
-  View *view = call_allocate(call, 1, sizeof *view);
+  View *view = task_create(call, call->state->inbox, &view_type, sizeof *view, NULL);
   if (!view) return NULL;
+  view->task.dispose = dispose;
   view->state = call->state;
   napi_value buffer = NULL;
-  napi_status status =
-      napi_create_external_arraybuffer(call->env, data, length, finalize, view, &buffer);
+  napi_status status = napi_create_external_arraybuffer(
+      call->env, data, length, call->state->finalizes_anywhere ? finalize_later : finalize, view,
+      &buffer);
   if (status == napi_no_external_buffers_allowed) {
-    free(view);
+    object_release(view);
     return NULL;
   }
   // After other failures Node may have called the finalizer, so the view is not ours to free.

@@ -18,6 +18,7 @@ typedef struct {
   Form form;
   BuildStep step;
   char *options;
+  char *link_options;
   Parts parts;
   Program **inputs;
   cl_program *input_handles;
@@ -47,8 +48,8 @@ static cl_program link_programs(Build *build, size_t count, const cl_program *in
   cl_int status = CL_SUCCESS;
   // After a failed link there may still be a program, for the sake of its log.
   cl_program linked = cl.clLinkProgram(program->context->state.handle, program->devices.count,
-                                       program->devices.handles, build->options, (cl_uint)count,
-                                       inputs, NULL, NULL, &status);
+                                       program->devices.handles, build->link_options,
+                                       (cl_uint)count, inputs, NULL, NULL, &status);
   check(build, status, "clLinkProgram");
   return linked;
 }
@@ -182,6 +183,7 @@ static void dispose_build(Task *task) {
   free(build->inputs);
   free(build->input_handles);
   free(build->options);
+  free(build->link_options);
 }
 
 static void next_inputs(Call *call, Words *words, Build *build) {
@@ -250,7 +252,8 @@ static void check_build(Call *call, const Build *build) {
 }
 
 // ([context, count, devices..., form, step, key, links late, count, sizes..., count, programs...],
-//  parts, options, the compiler's folder or ''): a task. Builds with one key run one after another,
+//  parts, options, the linker's options, the compiler's folder or ''): a task. Builds with one key
+//  run one after another,
 // so that all but the first find their result in the driver's own cache.
 static napi_value start_build(Call *call) {
   Words words = argument_words(call, 0);
@@ -272,7 +275,8 @@ static napi_value start_build(Call *call) {
   build->job.key = next_size(call, &words);
   program->can_compile_at_launch = next_size(call, &words);
   build->options = argument_text(call, 2);
-  char *folder = argument_text(call, 3);
+  build->link_options = argument_text(call, 3);
+  char *folder = argument_text(call, 4);
   if (folder && *folder) program->compile_folder = folder;
   else free(folder);
   next_parts(call, &words, bytes, &build->parts);

@@ -139,4 +139,16 @@ static napi_value create_context(Call *call) {
   return job_start(call, (Job *)creation);
 }
 
-const Method context_methods[] = {{"createContext", create_context}, {0}};
+// (the handle of a context, or of anything in one): whether a device of that context has gone.
+static napi_value is_stranded(Call *call) {
+  const Object *object = argument_object(call, 0, NULL);
+  if (!object || !object->context_state) return make_flag(call, false);
+  Context *context = (Context *)object->context_state->owner;
+  for (size_t i = 0; i < context->devices.count && !context->is_stranded; i++) {
+    context->is_stranded = !query_number(context->devices.handles[i], CL_DEVICE_AVAILABLE);
+  }
+  return make_flag(call, context->is_stranded);
+}
+
+const Method context_methods[] = {
+    {"createContext", create_context}, {"isStranded", is_stranded}, {0}};

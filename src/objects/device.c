@@ -1,6 +1,7 @@
 #include "device.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "../bind/handles.h"
 #include "../bind/query.h"
@@ -11,8 +12,29 @@ static void destroy(Object *object) {
   if (object->parent) (void)cl.clReleaseDevice(device->handle);
 }
 
+// The driver gives pointers to its own texts, which JS could not follow. They become one text, with
+// a space after each.
+static cl_int query_names(cl_device_id device, Query *query) {
+  enum { MOST_NAMES = 1024 };
+  const char *names[MOST_NAMES];
+  size_t size = 0;
+  query->routine = "clGetDeviceInfo";
+  cl_int status = cl.clGetDeviceInfo(device, query->code, sizeof names, names, &size);
+  size_t used = 0;
+  for (size_t i = 0; status == CL_SUCCESS && i < size / sizeof *names; i++) {
+    if (used < query->size)
+      snprintf((char *)query->value + used, query->size - used, "%s ", names[i]);
+    used += strlen(names[i]) + 1;
+  }
+  if (query->size_out) *query->size_out = used + 1;
+  return status;
+}
+
 static cl_int query(Call *call, Object *object, Query *query) {
-  return QUERY(query, clGetDeviceInfo, ((Device *)object)->handle);
+  cl_device_id device = ((Device *)object)->handle;
+  bool gives_pointers = query->code == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS ||
+                        query->code == CL_DEVICE_SPIRV_EXTENSIONS;
+  return gives_pointers ? query_names(device, query) : QUERY(query, clGetDeviceInfo, device);
 }
 
 const Type device_type = {.name = "Device", .destroy = destroy, .query = query};
@@ -30,18 +52,16 @@ Device *device_create(Call *call, cl_platform_id platform, cl_device_id handle, 
   device->handle = handle;
   device->platform = platform;
   support_detect(&device->support, platform, handle);
-  bool is_cpu = query_number(handle, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
-  char *name = query_text(platform, NULL, CL_PLATFORM_NAME);
-  char *version = query_text(platform, NULL, CL_PLATFORM_VERSION);
-  device->quirks = quirks_of(name, version, is_cpu);
-  free(name);
-  free(version);
+  device->quirks = quirks_of(platform, handle);
   device->compute_units = (size_t)query_number(handle, CL_DEVICE_MAX_COMPUTE_UNITS);
   device->shares_host_memory = query_number(handle, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
-  if (!device->shares_host_memory) device->quirks &= ~(unsigned)QUIRK_WORKS_IN_PLACE;
   device->runs_in_enqueue =
       device->quirks & QUIRK_PRIVATE_MEMORY_ON_STACK && device->compute_units == 1;
-  if (device->runs_in_enqueue) device->quirks &= ~(unsigned)QUIRK_SOUND_QUEUES;
+  int version = device->support.version;
+  device->has_non_uniform_groups =
+      version >= 30 ? query_number(handle, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) != 0
+                    : version >= 20;
+  device->suggest_local_size = support_find_suggester(&device->support, platform);
   device->local_memory_size = query_number(handle, CL_DEVICE_LOCAL_MEM_SIZE);
   device->max_global_size =
       query_number(handle, CL_DEVICE_ADDRESS_BITS) == 32 ? UINT32_MAX : SIZE_MAX - 1;

@@ -13,6 +13,10 @@ typedef struct Device {
   bool shares_host_memory;
   // PoCL's device with one core runs kernels on the thread that enqueues them.
   bool runs_in_enqueue;
+  // The last work-group of a dimension may be smaller, if the program allows that too.
+  bool has_non_uniform_groups;
+  // NULL if it has none.
+  SuggestLocalSize suggest_local_size;
   size_t compute_units;
   size_t max_work_item_sizes[3];
   size_t max_global_size;

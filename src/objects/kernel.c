@@ -51,8 +51,9 @@ static void read_parameter(cl_kernel kernel, cl_uint index, Parameter *parameter
   }
 }
 
-// Finds out, with values that cannot do harm, what argument info does not say.
-static void probe_parameter(cl_kernel kernel, cl_uint index, Parameter *parameter) {
+// Finds out what argument info does not say, with values that these drivers are known to survive.
+static void probe_parameter(cl_kernel kernel, cl_uint index, Parameter *parameter,
+                            unsigned quirks) {
   static const uint8_t zeroes[PADDED_VALUE_BYTES];
   bool described = parameter->kinds != 0;
   if (described && parameter->kinds != KIND(VALUE)) return;
@@ -64,7 +65,8 @@ static void probe_parameter(cl_kernel kernel, cl_uint index, Parameter *paramete
     else parameter->kinds = global ? KIND(POINTER) : KIND(LOCAL);
     return;
   }
-  parameter->any_size = cl.clSetKernelArg(kernel, index, sizeof zeroes, zeroes) == CL_SUCCESS &&
+  parameter->any_size = quirks & QUIRK_TAKES_ANY_SIZE &&
+                        cl.clSetKernelArg(kernel, index, sizeof zeroes, zeroes) == CL_SUCCESS &&
                         cl.clSetKernelArg(kernel, index, 1, zeroes) == CL_SUCCESS;
   if (!described) {
     parameter->kinds = KIND(VALUE) | KIND(IMAGE) | KIND(SAMPLER) | KIND(PIPE) | KIND(QUEUE);
@@ -113,11 +115,11 @@ static void load_code(const Program *program, KernelCode *code, Task *build) {
     code->limits[i] = read_limits(code->for_queries, program_device_id(program, i));
   }
   bool has_info = supports(&program->context->support, NEED_clGetKernelArgInfo);
-  bool can_probe = !(program->object.context_state->quirks & QUIRK_NO_ARGUMENT_PROBES);
+  unsigned quirks = program->object.context_state->quirks;
   for (cl_uint i = 0; i < code->parameter_count; i++) {
     Parameter *parameter = &code->parameters[i];
     if (has_info) read_parameter(code->for_queries, i, parameter);
-    if (can_probe) probe_parameter(spare, i, parameter);
+    if (quirks & QUIRK_NEEDS_PROBES) probe_parameter(spare, i, parameter, quirks);
     else if (!parameter->kinds) parameter->kinds = ~0U;
   }
 }

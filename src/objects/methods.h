@@ -3,6 +3,7 @@
 #include "../bind/call.h"
 
 extern const Method platform_methods[];
+extern const Method icd_methods[];
 extern const Method device_methods[];
 extern const Method context_methods[];
 extern const Method usage_methods[];

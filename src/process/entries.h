@@ -76,6 +76,7 @@
   X(clCompileProgram, 12, NULL, CL_DEVICE_COMPILER_AVAILABLE, "separate compilation") \
   X(clLinkProgram, 12, NULL, CL_DEVICE_LINKER_AVAILABLE, "linking") \
   X(clCreateProgramWithBuiltInKernels, 12, NULL, CL_DEVICE_BUILT_IN_KERNELS, "built-in kernels") \
+  X(clGetExtensionFunctionAddressForPlatform, 12, NULL, 0, "extensions") \
   X(clGetKernelArgInfo, 12, NULL, 0, "argument info") \
   X(clCreateCommandQueueWithProperties, 20, NULL, 0, "queue properties") \
   X(clCreateSamplerWithProperties, 20, NULL, CL_DEVICE_IMAGE_SUPPORT, "sampler properties") \
@@ -113,5 +114,7 @@
   X(HOST_ACCESS, clCreateBuffer, 12, NULL, 0, "host access flags") \
   X(DISCARDING_MAP, clEnqueueMapBuffer, 12, NULL, 0, "mapping that discards the old content") \
   X(IMAGE_2D_FROM_BUFFER, clCreateImage, 12, NULL, CL_DEVICE_IMAGE_PITCH_ALIGNMENT, "2D images over a buffer (cl_khr_image2d_from_buffer)") \
+  X(EMPTY_LOCAL_ARGUMENT, clSetKernelArg, 31, NULL, 0, "a local argument of 0 bytes") \
+  X(SUGGESTED_LOCAL_SIZE, clGetExtensionFunctionAddressForPlatform, 12, "cl_khr_suggested_local_work_size", 0, "suggesting a local size, short of OpenCL 3.1") \
   X(DEVICE_QUEUE, clCreateCommandQueueWithProperties, 20, NULL, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, "device-side queues")
 // clang-format on

@@ -7,6 +7,8 @@
 #include "os.h"
 
 cl_icd_dispatch cl;
+// The headers' table has no place for it.
+static SuggestLocalSize loader_suggester;
 
 typedef struct {
   const char *name;
@@ -51,6 +53,8 @@ const char *loader_open(const char *name) {
     }
     memcpy((char *)&cl + requirements[i].offset, &entry, sizeof entry);
   }
+  loader_suggester =
+      (SuggestLocalSize)os_library_symbol(library, "clGetKernelSuggestedLocalWorkSize");
   return NULL;
 }
 
@@ -139,6 +143,15 @@ void support_detect(Support *support, cl_platform_id platform, cl_device_id devi
     support->lacks[i] = (unsigned char)lack;
   }
   free(extensions);
+}
+
+// The extension comes first, since it needs no new loader.
+SuggestLocalSize support_find_suggester(const Support *support, cl_platform_id platform) {
+  if (supports(support, NEED_SUGGESTED_LOCAL_SIZE)) {
+    return (SuggestLocalSize)cl.clGetExtensionFunctionAddressForPlatform(
+        platform, "clGetKernelSuggestedLocalWorkSizeKHR");
+  }
+  return support->version >= 31 ? loader_suggester : NULL;
 }
 
 void support_explain(const Support *support, Need need, char *text, size_t size) {

@@ -40,6 +40,12 @@ static inline bool supports(const Support *support, Need need) {
   return support->lacks[need] == LACKS_NOTHING;
 }
 
+typedef cl_int(CL_API_CALL *SuggestLocalSize)(cl_command_queue queue, cl_kernel kernel,
+                                              cl_uint dimensions, const size_t *offset,
+                                              const size_t *global, size_t *local);
+// OpenCL 3.1's one new entry point, or the extension that it came from. NULL if there is neither.
+SuggestLocalSize support_find_suggester(const Support *support, cl_platform_id platform);
+
 // A text query of the device, or of the platform if `device` is NULL. The caller frees it.
 char *query_text(cl_platform_id platform, cl_device_id device, cl_uint code);
 // An unsigned query of any width, or 0 if the device does not know it.

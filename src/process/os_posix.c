@@ -30,7 +30,7 @@ const char *const os_loader_names[] = {"libOpenCL.so.1", "libOpenCL.so", NULL};
 #endif
 
 void *os_library_open(const char *name, char *reason, size_t reason_size) {
-  void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
   if (!library) snprintf(reason, reason_size, "%s", dlerror());
   return library;
 }

@@ -2,13 +2,14 @@
 // lib/vendors.
 #pragma once
 
-#include <stdbool.h>
+#include "opencl.h"
 
 typedef enum {
   // Oclgrind keeps unguarded global state, so only one thread may be inside it.
   QUIRK_SINGLE_THREADED = 1 << 0,
-  // Oclgrind reads through a NULL argument value instead of refusing it.
-  QUIRK_NO_ARGUMENT_PROBES = 1 << 1,
+  // PoCL and NVIDIA take a value in a buffer's place for an address. They also refuse a NULL
+  // argument without reading it, by which a probe can find the buffers. Others crash on that.
+  QUIRK_NEEDS_PROBES = 1 << 1,
   // Oclgrind finds an undefined function only as it makes a kernel, and clCreateKernelsInProgram
   // then gives a broken one.
   QUIRK_LATE_LINK_ERRORS = 1 << 2,
@@ -49,7 +50,8 @@ typedef enum {
   QUIRK_SOUND_QUEUES = 1 << 17,
   // Oclgrind reports overruns and uninitialized reads, which reused memory would hide.
   QUIRK_CHECKS_ACCESSES = 1 << 18,
+  // On a CPU, PoCL takes a value of any size, and the kernel would read past one that is too short.
+  QUIRK_TAKES_ANY_SIZE = 1 << 19,
 } Quirk;
 
-// The texts are the platform's, and may be NULL.
-unsigned quirks_of(const char *name, const char *version, bool is_cpu);
+unsigned quirks_of(cl_platform_id platform, cl_device_id device);

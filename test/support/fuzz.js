@@ -79,7 +79,7 @@ export async function fuzz({ range }, seed = 1) {
     const bytes = new Uint8Array(pick([0, 16, 16, 16, 256])).fill(32);
     try {
       const given = pick([words, words, words, words, words, words, words.subarray(0, 3), 7]);
-      const result = native[method](given, bytes, '', '');
+      const result = native[method](given, bytes, '', '', '');
       answered[name]++;
       if (method.startsWith('create')) native.release(result);
       if (method === 'enqueue' || method === 'startBuild') {
