@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { tempFolder } from './support/processes.js';
-import { skipUnless, useShared } from './support/shared.js';
+import { isPocl, skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, cl, range, rejects, throws } from './support/tools.js';
 
 // Each type's array, and values at the ends of its range.
@@ -24,7 +24,7 @@ const storeAll = (type) => `
     ${WIDTHS.map((n) => `vstore${n}(v${n}, 0, out); out += ${n};`).join('\n')}
   }`;
 
-const SOURCE = `${Object.keys(TYPES).map(storeAll).join('\n')}
+const sourceFor = (types) => `${types.map(storeAll).join('\n')}
   typedef float real;
   typedef struct { float weight; int count; float more[6]; } Item;
   kernel void custom(global float *out, real by, Item item) { *out = by * item.weight + item.count + item.more[5]; }
@@ -41,7 +41,10 @@ const SOURCE = `${Object.keys(TYPES).map(storeAll).join('\n')}
 describe('kernel arguments', () => {
   const t = useShared();
   let program;
-  before(async () => (program = await t.context.build(SOURCE)));
+  const hasType = (type) => type !== 'double' || t.context.device.extensions.has('cl_khr_fp64');
+  before(
+    async () => (program = await t.context.build(sourceFor(Object.keys(TYPES).filter(hasType)))),
+  );
 
   async function resultOf(name, out, args, sizes = { global: 1 }) {
     const buffer = t.context.createBuffer(out);
@@ -50,7 +53,8 @@ describe('kernel arguments', () => {
   }
 
   for (const [type, [Type, least, most]] of Object.entries(TYPES)) {
-    it(`converts ${type} and its vectors`, async () => {
+    it(`converts ${type} and its vectors`, async function () {
+      skipUnless(this, hasType(type));
       const middle = (i) => (typeof least === 'bigint' ? BigInt(i) : i);
       const vectors = WIDTHS.map((n) =>
         Array.from({ length: n }, (_, i) => [least, most][i] ?? middle(i + n)),
@@ -179,6 +183,65 @@ describe('kernel arguments', () => {
     assert.deepEqual([...(await resultOf('fixed', range(1), [], { global: 4 }))], [4]);
   });
 
+  it('has a smaller last work-group where the device and the program allow it', async () => {
+    const x = t.context.createBuffer(range(10));
+    const source = 'kernel void k(global int *x) { x[get_global_id(0)] = get_local_size(0); }';
+    const run = (one) => t.queue.run(one.kernel('k'), { global: 10, local: 4, args: [x] });
+    const uniform = await t.context.build(source);
+    if (!t.context.device.nonUniformWorkGroupSupport) {
+      throws(() => run(uniform), RangeError, /local size 4 does not divide the global size 10/);
+      return;
+    }
+    await rejects(run(uniform), 'CL_INVALID_WORK_GROUP_SIZE', /does not divide.*-cl-std=CL2\.0/);
+    const built = await t.context.build(source, { options: '-cl-std=CL3.0' });
+    for (const one of [
+      built,
+      await t.context.createProgramWithBinary(await built.getBinaries()).build(),
+    ]) {
+      t.queue.fill(x, 0);
+      run(one);
+      assert.deepEqual([...(await t.queue.read(x))], [4, 4, 4, 4, 4, 4, 4, 4, 2, 2]);
+    }
+  });
+
+  it('takes a local argument of 0 bytes from OpenCL 3.1 on', async () => {
+    const built = await t.context.build(
+      'kernel void k(global int *x, local int *none) { *x = 7; }',
+    );
+    const x = t.context.createBuffer(range(1));
+    const run = () => t.queue.run(built.kernel('k'), { global: 1, args: [x, cl.local(0)] });
+    if (versionOf(t.context.device) < 3.1) {
+      throws(run, 'OPENCL_UNSUPPORTED', /local argument of 0 bytes: it needs OpenCL 3\.1/);
+      return;
+    }
+    run();
+    assert.deepEqual([...(await t.queue.read(x))], [7]);
+  });
+
+  it('suggests the local size that a launch then has, and runs nothing for it', async () => {
+    const { device } = t.context;
+    const built = await t.context.build(
+      'kernel void k(global int *x) { vstore2((int2)(get_local_size(0), get_local_size(1)), 0, x); }',
+    );
+    const x = t.context.createBuffer(new Int32Array(2));
+    const options = { global: [96, 20], offset: [8, 0], args: [x] };
+    const suggest = (more) => t.queue.suggestLocalSize(built.kernel('k'), { ...options, ...more });
+    assert.deepEqual(
+      await t.queue.suggestLocalSize(program.kernel('fixed'), { global: 8, args: [x] }),
+      [4],
+    );
+    throws(() => suggest({ global: [0, 1] }), RangeError, /at least one work-item/);
+    throws(() => suggest({ local: [1, 1] }), TypeError, /Unknown option 'local'/);
+    if (!device.extensions.has('cl_khr_suggested_local_work_size') && !isPocl(device)) {
+      throws(suggest, 'OPENCL_UNSUPPORTED', /OpenCL 3\.1.*cl_khr_suggested_local_work_size/);
+      return;
+    }
+    const suggested = await suggest();
+    assert.deepEqual([...(await t.queue.read(x))], [0, 0]);
+    t.queue.run(built.kernel('k'), options);
+    assert.deepEqual([...(await t.queue.read(x))], suggested);
+  });
+
   it('gives work-group and sub-group info', () => {
     const info = program.kernel('fixed').workGroupInfo();
     assert.deepEqual(info.compileWorkGroupSize, [4, 1, 1]);
@@ -219,7 +282,6 @@ describe('kernel arguments', () => {
       [add([x]), TypeError, /2 arguments for add\(int\* x, int amount\) but received 1/],
       [add({ x }), TypeError, /Missing argument 'amount'/],
       [add({ x, amount: 1, more: 2 }), TypeError, /Unknown argument 'more'/],
-      [add([x, 1], { local: 3 }), RangeError, /local size 3 does not divide the global size 8/],
       [
         add([x, 1], { global: limit * 2, local: limit * 2 }),
         RangeError,
@@ -263,7 +325,7 @@ describe('kernel arguments', () => {
       ],
       [() => t.queue.run('add', { global: 1 }), TypeError, /a Kernel for kernel/],
       [() => cl.uchar(256), RangeError, /from 0 to 255 for cl\.uchar/],
-      [() => cl.local(0), RangeError, /byteLength/],
+      [() => cl.local(-1), RangeError, /byteLength/],
     ]) {
       throws(action, kind, message);
     }

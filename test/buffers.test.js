@@ -2,14 +2,15 @@ import fc from 'fast-check';
 import { runInNewContext } from 'node:vm';
 import { faulty } from './support/faulty.js';
 import { inChild } from './support/processes.js';
-import { skipUnless, useShared, versionOf } from './support/shared.js';
+import { isIntel, isRemote, skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, assertSameBytes, cl, MiB, noise, range, throws } from './support/tools.js';
 
 describe('buffers', () => {
   const t = useShared();
   const contentOf = async (buffer, options) => [...(await t.queue.read(buffer, options))];
 
-  it('makes and releases sub-buffers while other queues use their buffer', async () => {
+  it('makes and releases sub-buffers while other queues use their buffer', async function () {
+    skipUnless(this, !isRemote(t.context));
     const sums = await inChild(async ({ setUp, assert, cl }) => {
       const { context, add } = await setUp();
       const queues = [context.queue, context.createQueue()];
@@ -258,7 +259,13 @@ describe('buffers', () => {
       [inner.parent, inner.byteOffset, inner.type, inner.length],
       [part, step, Int32Array, 1],
     );
-    t.queue.run(t.add, { global: 1, args: [inner, 1000] });
+    const launch = () => t.queue.run(t.add, { global: 1, args: [inner, 1000] });
+    if (isRemote(t.context)) {
+      throws(launch, 'OPENCL_UNSUPPORTED', /sub-buffer with an offset as argument 0 of add/);
+      t.queue.write(inner, Int32Array.of(step / 2 + 1000));
+    } else {
+      launch();
+    }
     assert.equal((await contentOf(whole))[step / 2], step / 2 + 1000);
     throws(() => t.queue.copy(whole, part, { byteLength: step + 4 }), RangeError, /overlap/);
     throws(
@@ -329,6 +336,8 @@ describe('buffers', () => {
       return;
     }
     assert.deepEqual(await contentOf(create([0])), [0, 1]);
+    // Intel's runtime ignores a property that it does not know.
+    if (isIntel(t.context)) return;
     assert.throws(() => create([0x7fff, 1n]), { routine: 'clCreateBufferWithProperties' });
   });
 

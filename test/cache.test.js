@@ -19,7 +19,13 @@ import {
   startScenario,
   tempFolder,
 } from './support/processes.js';
-import { hasProgramScopeVariables, isPocl, skipUnless, useShared } from './support/shared.js';
+import {
+  hasProgramScopeVariables,
+  isMesa,
+  isPocl,
+  skipUnless,
+  useShared,
+} from './support/shared.js';
 import { assert, sleep } from './support/tools.js';
 
 const project = (value = 1) =>
@@ -588,10 +594,14 @@ describe('the cache', () => {
       };
       const entries = await inChild(build, { input: [STORE, count], env: mounting(volume) });
       assert.equal(entries.length, count);
-      return Math.max(...entries.map(({ byteLength }) => byteLength));
+      return entries.reduce((sum, { byteLength }) => sum + byteLength, 0) / count;
     };
     const [alone, together] = [await bytesFor(1), await bytesFor(4)];
-    assert.ok(together < 1.1 * alone, `${together} bytes against ${alone}`);
+    // One of Mesa's entries also gets a copy of what the others lowered meanwhile.
+    assert.ok(
+      together < (isMesa(t.context) ? 2 : 1.1) * alone,
+      `${together} bytes against ${alone}`,
+    );
   });
 
   it('does not take an entry that was pruned after it was read ahead', async () => {

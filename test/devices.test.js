@@ -100,12 +100,15 @@ describe('platforms and devices', () => {
     await rejects(cl.createContext({ device: [device, device] }), TypeError, /listed twice/);
   });
 
+  const chosen = ({ cl }) =>
+    cl.createContext().then(({ device }) => [device.type, cl.devices('gpu').length]);
+
   it('chooses a GPU wherever there is one', async () => {
-    const chosen = ({ cl }) =>
-      cl.createContext().then(({ device }) => [device.type, cl.devices('gpu').length]);
     const [type, gpus] = await inChild(chosen, { env: { NODE_OPENCL_DEVICE: undefined } });
     assert.equal(type === 'gpu', gpus > 0);
+  });
 
+  it('chooses a GPU over an accelerator over a CPU', async () => {
     const two = (bits) => ({ ...faulty({ 'last-type': bits }), POCL_DEVICES: 'pthread basic' });
     assert.deepEqual(await inChild(chosen, { env: two(4) }), ['gpu', 1]);
     assert.deepEqual(await inChild(chosen, { env: two(8) }), ['accelerator', 0]);

@@ -9,7 +9,8 @@ import {
   startService,
   writeFaultyKernel,
 } from './support/service.js';
-import { assert, sleep } from './support/tools.js';
+import { isMesa, isRemote, skipUnless } from './support/shared.js';
+import { assert, cl, sleep } from './support/tools.js';
 
 const example = (name, args = [], options = {}) =>
   runNode([projectPath(`examples/${name}`), ...args], options);
@@ -57,7 +58,10 @@ describe('examples', () => {
     assert.deepEqual([...data.filter((_, i) => i % 4 === 0)], edgesInJs(PNG.sync.read(png)));
   }
 
-  it('warms a volume, and serves from it through crashes, hangs and clients that leave', async () => {
+  it('warms a volume, and serves from it through crashes, hangs and clients that leave', async function () {
+    // Mesa ends an endless loop, and a remote kernel's crash is its daemon's.
+    const { device } = await cl.createContext();
+    skipUnless(this, !isMesa(device) && !isRemote(device));
     const shared = {
       NODE_OPENCL_CACHE_DIR: tempFolder(),
       KERNEL_FILE: writeFaultyKernel(tempFolder()),

@@ -4,9 +4,8 @@ import { inChild } from './support/processes.js';
 
 /** Runs on the device under test, and on one that needs pinned staging. */
 function scenario(title, action) {
-  it(title, async () => {
-    await Promise.all([inChild(action), inChild(action, { env: faulty({ discrete: true }) })]);
-  });
+  it(title, () => inChild(action));
+  it(`${title}, with pinned staging`, () => inChild(action, { env: faulty({ discrete: true }) }));
 }
 
 describe('host memory', () => {

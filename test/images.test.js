@@ -1,4 +1,4 @@
-import { skipUnless, useShared, versionOf } from './support/shared.js';
+import { isMesa, skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, assertSameBytes, MiB, noise, range, throws } from './support/tools.js';
 
 const SOURCE = `
@@ -65,6 +65,7 @@ describe('images and samplers', () => {
         [data[0], data[last], data.length],
         [expected[0], expected.at(-1), last + 4],
       );
+      assert.ok(rowPitch >= region[0] * 4 && slicePitch >= rowPitch);
       if (shape === '1d-array') assert.equal(slicePitch, rowPitch);
       data[last] = 99;
       unmap();
@@ -98,6 +99,10 @@ describe('images and samplers', () => {
 
   it("shares a buffer's bytes", async () => {
     const buffer = t.context.createBuffer(range(1024));
+    if (isMesa(t.context)) {
+      throws(() => create({ width: 4, buffer }), 'OPENCL_UNSUPPORTED', /gives wrong pixels/);
+      return;
+    }
     const line = create({ width: 4, buffer });
     assert.deepEqual([line.shape, line.buffer], ['1d-buffer', buffer]);
     assert.deepEqual(await pixelsOf(line), [0, 1, 2, 3]);
@@ -109,7 +114,8 @@ describe('images and samplers', () => {
     else throws(flat, 'OPENCL_UNSUPPORTED', /2D images over a buffer/);
   });
 
-  it('takes every command over a buffer, and copies to and from sub-buffers', async () => {
+  it('takes every command over a buffer, and copies to and from sub-buffers', async function () {
+    skipUnless(this, !isMesa(t.context));
     const step = Math.max(t.context.device.memBaseAddrAlign / 8, 64);
     const whole = t.context.createBuffer({ type: Int32Array, byteLength: 2 * step });
     const part = whole.subBuffer({ byteOffset: step });

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import * as otherCopy from '../lib/index.js';
 import { inChild } from './support/processes.js';
-import { useShared } from './support/shared.js';
+import { isMesa, useShared } from './support/shared.js';
 import { assert, cl, collectGarbage, range, throws } from './support/tools.js';
 
 const SOURCE =
@@ -41,6 +41,9 @@ const CALLS = [
   [(o) => o.queue.barrier({ waitFor: o.event }), ['event']],
   [(o) => o.context.createImage({ width: 2, buffer: o.buffer }), ['buffer']],
 ];
+
+// Mesa has no images over a buffer.
+const callsFor = (context) => (isMesa(context) ? CALLS.slice(0, -1) : CALLS);
 
 function membersOf(object) {
   const members = [];
@@ -114,7 +117,7 @@ describe('objects', () => {
       [cl, cl, cl, otherCopy].map((api) => makeObjects(api, binary)),
     );
     Object.values(released).forEach((object) => object.release());
-    for (const [call, parameters] of CALLS) {
+    for (const [call, parameters] of callsFor(t.context)) {
       assert.equal(await failureOf(() => call(own)), undefined, String(call));
       for (const name of parameters) {
         throws(
@@ -140,9 +143,9 @@ describe('objects', () => {
       let objects = await makeObjects(cl, binary);
       const gate = objects.userEvent;
       objects.queue.marker({ waitFor: gate });
-      const work = CALLS.filter(([call]) => !String(call).includes('.map(')).map(([call]) =>
-        call(objects),
-      );
+      const work = callsFor(t.context)
+        .filter(([call]) => !String(call).includes('.map('))
+        .map(([call]) => call(objects));
       const read = objects.queue.read(objects.buffer, { byteLength: 8 });
       for (const name of order) objects[name].release();
       objects = undefined;

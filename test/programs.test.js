@@ -203,7 +203,11 @@ describe('programs', () => {
             bytes,
             new DataView(shifted.buffer, shifted.byteOffset + 3, bytes.length),
           ];
-          const programs = forms.map((form) => context.createProgramWithBinary(form));
+          // Intel's binaries have no argument info.
+          const signatures = { twice: 'global int *x' };
+          const programs = forms.map((form) =>
+            context.createProgramWithBinary(form, { signatures }),
+          );
           shifted.fill(0);
           bytes.fill(0);
           const results = [];
@@ -311,7 +315,10 @@ describe('programs', () => {
         t.context.createProgramWithBinary(await main.getBinaries()),
         await t.context.loadProgram(file),
       ];
-      assert.deepEqual(await outputOfKernel(await t.context.link(loaded), 'f', 1, [4]), [44]);
+      assert.deepEqual(
+        await outputOfKernel(await t.context.link(loaded), 'f', 1, [cl.int(4)]),
+        [44],
+      );
 
       const whole = await t.context.createProgram(TWICE).compile();
       const built = await t.context.createProgramWithBinary(await whole.getBinaries()).build();

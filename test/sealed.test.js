@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { faulty } from './support/faulty.js';
 import { inChild, projectPath, tempFolder } from './support/processes.js';
-import { useShared } from './support/shared.js';
+import { isMesa, useShared } from './support/shared.js';
 import { assert, range, rejects, throws } from './support/tools.js';
 
 describe('sealed program files', () => {
@@ -40,7 +40,8 @@ describe('sealed program files', () => {
     assert.equal(fs.statSync(path).mode & 0o777, 0o666 & ~process.umask());
 
     const program = await t.context.loadProgram(fs.readFileSync(path));
-    assert.match(buildLog, /careful/);
+    // Mesa keeps the log only of a build that fails.
+    assert.match(buildLog, isMesa(t.context) ? /^/ : /careful/);
     assert.deepEqual(
       [program.origin, program.buildLog, program.buildOptions],
       ['binary', buildLog, '-cl-mad-enable'],
@@ -56,7 +57,9 @@ describe('sealed program files', () => {
     assert.equal(error.code, 'CL_INVALID_BINARY');
     assert.match(error.message, /built for portable \(driver 1;/);
     assert.ok(error.message.includes(`the context has ${t.context.device.name}`));
+  });
 
+  it('names both drivers where it is for another version', async () => {
     const message = await inChild(({ setUp }) => setUp().catch((failure) => failure.message), {
       env: faulty({ driver: '0.9' }),
     });

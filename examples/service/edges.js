@@ -3,13 +3,13 @@ import * as cl from 'opencl-napi';
 import { PNG } from 'pngjs';
 
 const MAX_PIXELS = 16_000_000;
-// One local size for all pictures: PoCL compiles a function for each, and the cache keeps it.
-const TILE = 8;
 
 const { KERNEL_FILE = new URL('edges.cl', import.meta.url) } = process.env;
 
 export const context = await cl.createContext();
 const program = await context.buildFile(KERNEL_FILE);
+// One local size for all pictures: PoCL compiles a function for each, and the cache keeps it.
+const TILE = program.kernel('edges').workGroupInfo().workGroupSize >= 64 ? 8 : 4;
 
 export const started = { device: context.device.name, origin: program.origin };
 

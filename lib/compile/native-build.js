@@ -88,17 +88,28 @@ function linkFlagsOf({ devices, form, flags }) {
   return asks ? [...own, ARGUMENT_INFO] : own;
 }
 
-/** @param {Order} order @returns {Promise<Built>} */
-export async function nativeBuild(order) {
-  const { context, devices, form, step, flags, programs = [], signal } = order;
-  const [{ vendor }] = devices;
-  signal?.throwIfAborted();
+/** @param {Order} order */
+function refuseWhatWouldCrash({ devices: [{ vendor, identity }], form, flags, parts = [] }) {
   const crashing = vendor.crashingFlagIn?.(flags);
   if (crashing) {
     throw driverError(C.CL_INVALID_BUILD_OPTIONS, 'clBuildProgram', {
       detail: `${crashing} is not an option`,
     });
   }
+  const binaries = form === C.FORM_BINARY ? /** @type {Uint8Array[]} */ (parts) : [];
+  if (binaries.some((bytes) => vendor.ownsBinary?.(bytes) === false)) {
+    throw driverError(C.CL_INVALID_BINARY, 'clCreateProgramWithBinary', {
+      detail: `it is not a binary of ${identity.platform}`,
+    });
+  }
+}
+
+/** @param {Order} order @returns {Promise<Built>} */
+export async function nativeBuild(order) {
+  const { context, devices, form, step, flags, programs = [], signal } = order;
+  const [{ vendor }] = devices;
+  signal?.throwIfAborted();
+  refuseWhatWouldCrash(order);
   const { sizes, bytes } = packParts(order.parts ?? []);
   const request = words(
     ...[context, devices.length, ...devices.map(({ handle }) => handle), form, step],

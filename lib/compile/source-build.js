@@ -93,7 +93,11 @@ export async function compileSources(build, sources, whyUnfollowed = sources.why
       form: C.FORM_SOURCE,
       step: headers ? C.BUILD_STEP_COMPILE : C.BUILD_STEP_BUILD,
     },
-    flags: [...request.flags, ...prepared.flags],
+    flags: [
+      ...request.flags,
+      ...prepared.flags,
+      ...((headers && devices[0].vendor.objectFlags) ?? []),
+    ],
     parts: [prepared.text],
     // A build on a daemon that has gone never ends, and must not hold up another daemon's.
     key: devices[0].vendor.isRemote ? 0 : jobKeyOf(build, sources),

@@ -70,10 +70,11 @@ export class Kernel extends Resource {
       workGroupSize: number(ask(C.CL_KERNEL_WORK_GROUP_SIZE)),
       compileWorkGroupSize: sizes(ask(C.CL_KERNEL_COMPILE_WORK_GROUP_SIZE)),
       localMemSize: number(ask(C.CL_KERNEL_LOCAL_MEM_SIZE)),
-      // For a binary, PoCL 7.1 answers 0.
+      // PoCL answers 0 for a remote device, and in 7.1 for a binary.
       preferredWorkGroupSizeMultiple:
         number(ask(C.CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)) ||
-        (rootOf(device ?? state.devices[0]).preferredWorkGroupSizeMultiple ?? 1),
+        rootOf(device ?? state.devices[0]).preferredWorkGroupSizeMultiple ||
+        1,
       privateMemSize: number(ask(C.CL_KERNEL_PRIVATE_MEM_SIZE)),
       /** Only built-in kernels and custom devices have one. */
       globalWorkSize: ifKnown(() => sizes(ask(C.CL_KERNEL_GLOBAL_WORK_SIZE))),

@@ -53,6 +53,8 @@ import { unlisted } from './unlisted.js';
  * @property {{ failure: RegExp, mend: (binary: Uint8Array) => Uint8Array }} [selfRefusal] For one
  *   that can refuse its own output: the line in its log, and the remedy.
  * @property {(flags: readonly string[]) => string | undefined} [crashingFlagIn]
+ * @property {(bytes: Uint8Array) => boolean} [ownsBinary] For one that cannot refuse another's.
+ * @property {string[]} [objectFlags] For a compile whose result will be linked.
  * @property {RegExp} [addedToKernelNames] What it adds to one that a built-in function has too.
  * @property {RegExp} [secretInLog] What to leave out of a build's log.
  * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.

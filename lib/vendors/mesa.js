@@ -4,6 +4,7 @@
 import { builtin } from '../backend/builtins.js';
 import { bufferOf, listFiles, readFiles, startsLike } from '../backend/files.js';
 import { pause } from '../backend/tasks.js';
+import { strayWordIn } from './clang.js';
 
 // A binary has its format's version, the length of its SPIR-V and its type, and then the SPIR-V.
 const FIRST_VERSION = Buffer.of(1, 0, 0, 0);
@@ -13,6 +14,10 @@ const SPIRV_MAGIC = Buffer.of(3, 2, 0x23, 7);
 const CACHE_FILE = /^\w+\/[0-9a-f]{2}\/[0-9a-f]+$/;
 const QUIET_LOOKS = 3;
 const MOST_LOOKS = 200;
+
+/** @param {Uint8Array} bytes */
+const isOfFirstFormat = (bytes) =>
+  startsLike(bytes, FIRST_VERSION) && startsLike(bytes.subarray(At.SPIRV), SPIRV_MAGIC);
 
 /**
  * A thread of the driver's writes the files, some time after the call that made them.
@@ -96,6 +101,11 @@ export const mesa = {
   cacheVariable: 'MESA_SHADER_CACHE_DIR',
   compilesAtFirstLaunch: true,
   filesOf,
+  // Arithmetic that may not wrap needs SPIR-V 1.4, and its linker refuses to mix that with 1.0.
+  objectFlags: ['-fwrapv'],
+  crashingFlagIn: strayWordIn,
+  // It aborts at any other bytes. Later releases start a binary with their name.
+  ownsBinary: (bytes) => isOfFirstFormat(bytes) || startsLike(bytes, Buffer.from('rusticl')),
 
   open: ({ binary, driverFiles }) => ({
     binary,
@@ -106,8 +116,7 @@ export const mesa = {
   }),
 
   damageOf(bytes) {
-    if (!startsLike(bytes, FIRST_VERSION) || !startsLike(bytes.subarray(At.SPIRV), SPIRV_MAGIC))
-      return undefined;
+    if (!isOfFirstFormat(bytes)) return undefined;
     const isWhole =
       bytes.length > At.SPIRV &&
       bufferOf(bytes).readUInt32LE(At.LENGTH) === bytes.length - At.SPIRV;

@@ -284,6 +284,14 @@ static void next_memory_argument(Call *call, Words *words, Launch *launch, Argum
     call_fail(call, FAILURE_TYPE, "Argument %u of %s cannot be this kind of %s", index, code->name,
               memory_name(memory));
   }
+  if (memory->root_offset &&
+      queue_of(&launch->command)->device->quirks & QUIRK_DROPS_SUB_BUFFER_OFFSET) {
+    call_fail(
+        call, FAILURE_UNSUPPORTED,
+        "No support for a sub-buffer with an offset as argument %u of %s: this driver would pass "
+        "the start of the whole buffer. Pass that, and the offset as a number",
+        index, code->name);
+  }
   argument->is_svm = memory->kind == MEMORY_SVM;
   argument->value = argument->is_svm ? (void *)memory->svm : &memory->handle;
 }
@@ -303,11 +311,23 @@ static Argument next_handle_argument(Call *call, Words *words, Command *command,
   return (Argument){sizeof(cl_command_queue), &queue->lane.queue, false};
 }
 
+static void check_size_is_as_before(Call *call, const Launch *launch, cl_uint index) {
+  const KernelCode *code = launch->kernel->code;
+  Parameter *parameter = &code->parameters[index];
+  size_t size = launch->arguments[index].size;
+  if (!parameter->first_size) parameter->first_size = size;
+  if (size == parameter->first_size) return;
+  call_fail(call, FAILURE_RANGE,
+            "Expected %zu bytes for argument %u of %s, as at its first launch, but received %zu",
+            parameter->first_size, index, code->name, size);
+}
+
 // Reads a kind and a size or handle for each parameter, and gives the bytes of local memory in all.
 static size_t next_arguments(Call *call, Words *words, Launch *launch, Bytes values) {
   static const char *const kind_names[ARGUMENT_KINDS] = {
       "a value", "local memory", "a buffer", "an image", "a sampler", "a pipe", "a queue"};
   const KernelCode *code = launch->kernel->code;
+  unsigned quirks = queue_of(&launch->command)->device->quirks;
   size_t local_bytes = 0;
   for (cl_uint i = 0; i < code->parameter_count && !call->failure; i++) {
     size_t word = next_size(call, words);
@@ -322,6 +342,7 @@ static size_t next_arguments(Call *call, Words *words, Launch *launch, Bytes val
         call_fail(call, FAILURE_RANGE, "Argument %u of %s has no bytes", i, code->name);
         break;
       }
+      if (quirks & QUIRK_FIXED_VALUE_SIZES) check_size_is_as_before(call, launch, i);
       // Drivers may read a value as its type, so each starts on a boundary.
       size_t padded = (argument->size + 7) / 8 * 8;
       size_t used = padded < values.length ? padded : values.length;

@@ -10,9 +10,17 @@ static uint8_t *map_image(Map *map, cl_command_queue queue, const cl_event *afte
                           cl_int *status) {
   const Memory *image = map->place.memory;
   Layout *layout = &map->layout;
-  uint8_t *data = cl.clEnqueueMapImage(queue, image->handle, CL_FALSE, map->flags,
-                                       map->place.origin, map->extent, &layout->row_pitch,
-                                       &layout->slice_pitch, !!after, after, event, status);
+  bool skips = image->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY &&
+               image->context->state.quirks & QUIRK_MAPS_FROM_FIRST_LAYER;
+  size_t skipped_layers = skips ? map->place.origin[1] : 0;
+  size_t origin[3] = {map->place.origin[0], map->place.origin[1] - skipped_layers,
+                      map->place.origin[2]};
+  size_t extent[3] = {map->extent[0], map->extent[1] + skipped_layers, map->extent[2]};
+  cl_map_flags flags =
+      skips && map->flags == CL_MAP_WRITE_INVALIDATE_REGION ? CL_MAP_WRITE : map->flags;
+  uint8_t *data =
+      cl.clEnqueueMapImage(queue, image->handle, CL_FALSE, flags, origin, extent,
+                           &layout->row_pitch, &layout->slice_pitch, !!after, after, event, status);
   // Intel gives no pitch for an image of one row.
   if (!layout->row_pitch) layout->row_pitch = map->extent[0] * image->pixel_size;
   // The layers of a 1D array are its rows in a region, and slices to the driver.
@@ -24,7 +32,8 @@ static uint8_t *map_image(Map *map, cl_command_queue queue, const cl_event *afte
   }
   size_t box[3] = {map->extent[0] * image->pixel_size, map->extent[1], map->extent[2]};
   map->mapping->length = layout_end(*layout, box);
-  return data;
+  map->mapping->skipped_bytes = skipped_layers * layout->row_pitch;
+  return data ? data + map->mapping->skipped_bytes : NULL;
 }
 
 static void submit_map(Command *command, cl_command_queue queue, cl_event *event) {

@@ -176,6 +176,10 @@ static void check_backing(Call *call, const Memory *image, const Memory *base) {
   if (base ? base->kind != MEMORY_BUFFER || !(flat || wants_buffer) : wants_buffer) {
     call_fail(call, FAILURE_TYPE, "Only a 1D or 2D image can be backed by a Buffer");
   }
+  if (base && wants_buffer && image->context->state.quirks & QUIRK_NO_BUFFER_IMAGES) {
+    call_fail(call, FAILURE_UNSUPPORTED,
+              "No support for 1D images over a buffer: this driver gives wrong pixels for them");
+  }
   if (base && flat) call_require(call, &image->context->support, NEED_IMAGE_2D_FROM_BUFFER);
 }
 

@@ -73,7 +73,20 @@ static void probe_parameter(cl_kernel kernel, cl_uint index, Parameter *paramete
   }
 }
 
-static KernelLimits read_limits(cl_kernel kernel, cl_device_id device) {
+static void read_required_size_from_attributes(cl_kernel kernel, size_t sizes[3]) {
+  static const char START[] = "reqd_work_group_size(";
+  char attributes[1024] = "";
+  (void)cl.clGetKernelInfo(kernel, CL_KERNEL_ATTRIBUTES, sizeof attributes - 1, attributes, NULL);
+  char *next = strstr(attributes, START);
+  if (!next) return;
+  next += strlen(START);
+  for (int axis = 0; axis < 3; axis++) {
+    sizes[axis] = (size_t)strtoull(next, &next, 10);
+    next += strspn(next, ", ");
+  }
+}
+
+static KernelLimits read_limits(cl_kernel kernel, cl_device_id device, unsigned quirks) {
   // What a driver will not say is left for it to check at the launch.
   KernelLimits limits = {.work_group_size = SIZE_MAX};
   (void)cl.clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof(size_t),
@@ -82,6 +95,8 @@ static KernelLimits read_limits(cl_kernel kernel, cl_device_id device) {
                                     &limits.local_memory_size, NULL);
   (void)cl.clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                                     sizeof limits.required_size, limits.required_size, NULL);
+  if (quirks & QUIRK_HIDES_REQUIRED_SIZE)
+    read_required_size_from_attributes(kernel, limits.required_size);
   return limits;
 }
 
@@ -112,7 +127,8 @@ static void load_code(const Program *program, KernelCode *code, Task *build) {
   spares_give_back(&code->spares, 0, spare);
 
   for (size_t i = 0; i < program->devices.count; i++) {
-    code->limits[i] = read_limits(code->for_queries, program_device_id(program, i));
+    code->limits[i] = read_limits(code->for_queries, program_device_id(program, i),
+                                  program->devices.items[i]->quirks);
   }
   bool has_info = supports(&program->context->support, NEED_clGetKernelArgInfo);
   unsigned quirks = program->object.context_state->quirks;
@@ -237,6 +253,12 @@ static cl_int query(Call *call, Object *object, Query *query) {
   size_t index;
   if (!program_find_device(call, program, query->device, &index)) return CL_SUCCESS;
   cl_device_id device = program_device_id(program, index);
+  if (query->code == CL_KERNEL_COMPILE_WORK_GROUP_SIZE) {
+    size_t size = sizeof code->limits[index].required_size;
+    if (query->size_out) *query->size_out = size;
+    if (query->size >= size) memcpy(query->value, code->limits[index].required_size, size);
+    return CL_SUCCESS;
+  }
   if (!is_sub_group_query(query->code)) {
     return QUERY(query, clGetKernelWorkGroupInfo, code->for_queries, device);
   }

@@ -25,6 +25,8 @@ typedef struct {
   unsigned kinds; // a bit for each ArgumentKind that it can take
   cl_mem_object_type image_type;
   bool any_size;
+  // Of its first value, or 0. Only the JS thread uses it.
+  size_t first_size;
 } Parameter;
 
 typedef struct {

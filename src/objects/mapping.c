@@ -34,6 +34,7 @@ static void submit_unmap(Command *command, cl_command_queue queue, cl_event *eve
   uint8_t *data = mapping->data;
   mapping->data = NULL;
   if (!data) return;
+  data -= mapping->skipped_bytes;
   const cl_event *after = mapping_order_begin(mapping);
   if (memory->svm) {
     command_check(command, cl.clEnqueueSVMUnmap(queue, data, !!after, after, event),
@@ -63,6 +64,7 @@ static void destroy(Object *object) {
   Command *unmap = successor ? mapping_create_unmap(NULL, successor) : NULL;
   if (unmap) {
     successor->data = mapping->data;
+    successor->skipped_bytes = mapping->skipped_bytes;
     command_schedule(unmap);
   }
   object_release(unmap);

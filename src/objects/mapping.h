@@ -12,6 +12,8 @@ typedef struct {
   // Set while the driver has it mapped.
   uint8_t *data;
   size_t length;
+  // The driver's own pointer is so far before `data`.
+  size_t skipped_bytes;
   // JS may use `data`: it has heard of the mapping, and has not asked to end it.
   bool open;
   bool viewed;

@@ -115,6 +115,6 @@
   X(DISCARDING_MAP, clEnqueueMapBuffer, 12, NULL, 0, "mapping that discards the old content") \
   X(IMAGE_2D_FROM_BUFFER, clCreateImage, 12, NULL, CL_DEVICE_IMAGE_PITCH_ALIGNMENT, "2D images over a buffer (cl_khr_image2d_from_buffer)") \
   X(EMPTY_LOCAL_ARGUMENT, clSetKernelArg, 31, NULL, 0, "a local argument of 0 bytes") \
-  X(SUGGESTED_LOCAL_SIZE, clGetExtensionFunctionAddressForPlatform, 12, "cl_khr_suggested_local_work_size", 0, "suggesting a local size, short of OpenCL 3.1") \
+  X(SUGGESTED_LOCAL_SIZE, clGetExtensionFunctionAddressForPlatform, 12, "cl_khr_suggested_local_work_size", 0, "suggesting a local size before OpenCL 3.1") \
   X(DEVICE_QUEUE, clCreateCommandQueueWithProperties, 20, NULL, CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE, "device-side queues")
 // clang-format on

@@ -14,6 +14,13 @@ static long pocl_release(cl_platform_id platform) {
   return major;
 }
 
+static bool starts_with(cl_device_id device, cl_uint code, const char *start) {
+  char *text = query_text(NULL, device, code);
+  bool starts = text && strncmp(text, start, strlen(start)) == 0;
+  free(text);
+  return starts;
+}
+
 // It has the type and the name of a device in another process.
 static bool is_remote(cl_device_id device) {
   char *version = query_text(NULL, device, CL_DEVICE_VERSION);
@@ -24,9 +31,13 @@ static bool is_remote(cl_device_id device) {
 
 static unsigned quirks_of_pocl(cl_platform_id platform, cl_device_id device) {
   unsigned quirks = QUIRK_NO_BUFFER_IMAGE_FILL | QUIRK_UNMAPS_OLDEST | QUIRK_NEEDS_PROBES;
-  if (!(query_number(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU)) return quirks;
-  quirks |= QUIRK_32_BIT_GROUP_COUNT;
-  if (is_remote(device)) return quirks;
+  bool is_cpu = query_number(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+  if (is_cpu) quirks |= QUIRK_32_BIT_GROUP_COUNT;
+  if (is_remote(device)) {
+    return quirks | QUIRK_HIDES_REQUIRED_SIZE | QUIRK_DROPS_SUB_BUFFER_OFFSET |
+           QUIRK_FIXED_VALUE_SIZES;
+  }
+  if (!is_cpu) return quirks;
   quirks |= QUIRK_QUICK_RELEASE | QUIRK_CODE_PER_LOCAL_SIZE | QUIRK_PRIVATE_MEMORY_ON_STACK |
             QUIRK_TAKES_ANY_SIZE;
   if (query_number(device, CL_DEVICE_HOST_UNIFIED_MEMORY)) quirks |= QUIRK_WORKS_IN_PLACE;
@@ -43,6 +54,9 @@ static unsigned quirks_named(const char *name, cl_platform_id platform, cl_devic
   }
   if (strcmp(name, "Oclgrind") == 0) {
     return QUIRK_SINGLE_THREADED | QUIRK_LATE_LINK_ERRORS | QUIRK_CHECKS_ACCESSES;
+  }
+  if (strcmp(name, "rusticl") == 0 && starts_with(device, CL_DRIVER_VERSION, "22.")) {
+    return QUIRK_NO_BUFFER_IMAGES | QUIRK_MAPS_FROM_FIRST_LAYER;
   }
   return 0;
 }

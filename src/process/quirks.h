@@ -52,6 +52,17 @@ typedef enum {
   QUIRK_CHECKS_ACCESSES = 1 << 18,
   // On a CPU, PoCL takes a value of any size, and the kernel would read past one that is too short.
   QUIRK_TAKES_ANY_SIZE = 1 << 19,
+  // Mesa 22 takes the offsets and sizes of a 1D image over a buffer for bytes, and not for pixels.
+  QUIRK_NO_BUFFER_IMAGES = 1 << 20,
+  // Mesa 22 maps a 1D array from its first layer, whichever is asked for.
+  QUIRK_MAPS_FROM_FIRST_LAYER = 1 << 21,
+  // PoCL-Remote reports success for a launch that its daemon refused, and gives a kernel's required
+  // local size only in the text of its attributes.
+  QUIRK_HIDES_REQUIRED_SIZE = 1 << 22,
+  // PoCL-Remote gives a kernel the start of the whole buffer for a sub-buffer.
+  QUIRK_DROPS_SUB_BUFFER_OFFSET = 1 << 23,
+  // PoCL-Remote makes room for the values of a kernel's first launch, and overruns it with larger.
+  QUIRK_FIXED_VALUE_SIZES = 1 << 24,
 } Quirk;
 
 unsigned quirks_of(cl_platform_id platform, cl_device_id device);

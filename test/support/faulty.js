@@ -4,6 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { C_FLAGS } from '../../scripts/run.js';
 import { projectPath, tempFolder } from './processes.js';
+import { skipCurrent } from './skip.js';
 
 function compile(output, ...names) {
   const sources = names.map((name) => projectPath(`test/faulty-driver/${name}.c`));
@@ -22,6 +23,8 @@ function poclLibrary() {
 
 let built;
 function build() {
+  // These tests are the same whichever driver is under test, so the matrix runs them once.
+  if (process.env.TEST_REAL_DRIVER_ONLY) skipCurrent();
   const folder = tempFolder();
   compile(
     join(folder, 'faulty.so'),

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { faulty } from './faulty.js';
 import { inChild, projectPath } from './processes.js';
+import { noteTest } from './skip.js';
 
 const saveKernels = (file, env) =>
   inChild(
@@ -25,8 +26,15 @@ export async function mochaGlobalSetup() {
     for (const [name, value] of Object.entries(faulty())) if (value) process.env[name] = value;
   }
   await saveKernels(process.env.TEST_KERNELS);
-  await saveKernels(process.env.TEST_FAULTY_KERNELS, faulty());
+  if (!process.env.TEST_REAL_DRIVER_ONLY)
+    await saveKernels(process.env.TEST_FAULTY_KERNELS, faulty());
 }
+
+export const mochaHooks = {
+  beforeEach() {
+    noteTest(this.currentTest);
+  },
+};
 
 export function mochaGlobalTeardown() {
   rmSync(process.env.TEST_TEMP, { recursive: true, force: true });

@@ -16,7 +16,16 @@ export function skipUnless(test, capability) {
 
 export const versionOf = (device) => Number(device.version.slice(7, 10));
 
-export const isPocl = ({ platform }) => platform.name === 'Portable Computing Language';
+/** @param owner A device or a context. */
+export const isRemote = (owner) => (owner.device ?? owner).version.includes('pocl-remote');
+
+/** PoCL in this process. */
+export const isPocl = (owner) =>
+  owner.platform.name === 'Portable Computing Language' && !isRemote(owner);
+
+export const isMesa = ({ platform }) => platform.name === 'rusticl';
+
+export const isIntel = ({ platform }) => platform.name.startsWith('Intel');
 
 export const hasProgramScopeVariables = ({ openclCFeatures = [] }) =>
   openclCFeatures.some(({ name }) => name.endsWith('program_scope_global_variables'));
