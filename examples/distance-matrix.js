@@ -15,7 +15,7 @@ let nextRow = 0;
 // comes back for more tiles.
 async function workOn(device) {
   const context = await cl.createContext({ device });
-  const queue = context.createQueue({ profiling: true });
+  const queue = context.createQueue({ profiling: device.queueProperties.has('profiling') });
   const program = await context.build(
     `kernel void distances(global const float *points, global float *tile) {
        size_t column = get_global_id(0), row = get_global_id(1);
@@ -51,8 +51,8 @@ async function workOn(device) {
     });
     await read;
     spent.tiles++;
-    spent['kernels, ms'] += launch.event.profile.duration / 1e6;
-    spent['transfers, ms'] += read.event.profile.duration / 1e6;
+    spent['kernels, ms'] += (launch.event.profile?.duration ?? NaN) / 1e6;
+    spent['transfers, ms'] += (read.event.profile?.duration ?? NaN) / 1e6;
   }
   context.release();
   return spent;

@@ -1,6 +1,6 @@
 // What the project's scripts share. They run before any npm package is installed.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -34,6 +34,16 @@ export const filesIn = (folder, pattern) =>
     .filter((name) => pattern.test(name))
     .map((name) => `${folder}/${name.replaceAll('\\', '/')}`)
     .sort();
+
+/**
+ * A copy in which the suite can run, once it has an addon.
+ * @param {string} folder
+ */
+export function copyProject(folder) {
+  const names = 'package.json README.md bench dist docs examples lib scripts src test'.split(' ');
+  for (const name of names) cpSync(join(root, name), join(folder, name), { recursive: true });
+  symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'));
+}
 
 /** The addon's C files for a platform. */
 export const addonSources = (platform = process.platform) =>

@@ -56,17 +56,25 @@ export function needUnpacked(name) {
   return folder;
 }
 
-/** The folder of a conda-forge environment under .tools/, which is made on first use. */
-export function needCondaPackage(spec, ...more) {
-  const prefix = join(root, '.tools', spec.replace('=', '-'));
+/** @param {string} name @param {string[]} args For `micromamba create`, with the spec first. */
+function needEnvironment(name, args) {
+  const [spec] = args;
+  const prefix = join(root, '.tools', name.replace('=', '-'));
   if (existsSync(join(prefix, 'conda-meta/history'))) return prefix;
   if (!succeeds('micromamba', ['--version'])) {
     console.error(`Installing ${spec} from conda-forge needs micromamba on the PATH.`);
     process.exit(1);
   }
   console.error(`Installing ${spec} from conda-forge into ${prefix}`);
-  run('micromamba', ['create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', spec, ...more], {
+  run('micromamba', ['create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', ...args], {
     stdio: ['ignore', 2, 2],
   });
   return prefix;
 }
+
+/** The folder of a conda-forge environment under .tools/, which is made on first use. */
+export const needCondaPackage = (spec, ...more) => needEnvironment(spec, [spec, ...more]);
+
+/** @param {string} platform Another than this machine's. @param {string} spec */
+export const needCondaPackageFor = (platform, spec) =>
+  needEnvironment(`${spec}-${platform}`, [spec, '--platform', platform]);

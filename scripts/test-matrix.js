@@ -1,10 +1,11 @@
 // Runs the suite elsewhere than `npm test` does: on other `drivers`, other `nodes`, or under
 // `sanitizers`. Arguments after that go to mocha.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { addonSources, C_FLAGS, root, run } from './run.js';
+import { intel, mesa, newPocl, oclgrind } from './drivers.js';
+import { addonSources, C_FLAGS, copyProject, root, run } from './run.js';
 import { needCondaPackage, needPackages } from './system-packages.js';
 
 const [group, ...mochaArgs] = process.argv.slice(2);
@@ -17,25 +18,16 @@ function mocha(title, { node = process.execPath, cwd = root, env = {}, args = []
   run(node, command, { cwd, env: { ...process.env, ...env } });
 }
 
-const newPocl = () => join(needCondaPackage('pocl-cpu=7.1'), 'etc/OpenCL/vendors');
+/** Leaves out the tests on the faulty driver, which would only repeat `npm test`. */
+const mochaOnRealDriver = (title, { node, env }) =>
+  mocha(title, { node, env: { ...env, TEST_REAL_DRIVER_ONLY: '1' } });
+
+const nodeOf = (version) => join(needCondaPackage(`nodejs=${version}`), 'bin/node');
 
 /** A copy of the project whose addon is built with a sanitizer, and the variables that run it. */
 function sanitized(checks, runtime) {
   const cwd = join(scratch, runtime);
-  const copied = [
-    'package.json',
-    'README.md',
-    'bench',
-    'dist',
-    'docs',
-    'examples',
-    'lib',
-    'scripts',
-    'src',
-    'test',
-  ];
-  for (const name of copied) cpSync(join(root, name), join(cwd, name), { recursive: true });
-  symlinkSync(join(root, 'node_modules'), join(cwd, 'node_modules'));
+  copyProject(cwd);
   mkdirSync(join(cwd, 'build/Release'), { recursive: true });
   run('gcc', [
     ...[
@@ -57,30 +49,24 @@ function sanitized(checks, runtime) {
 
 const GROUPS = {
   drivers() {
-    needPackages('oclgrind', 'python3-pyopencl');
-    mocha('PoCL 7.1', { env: { OCL_ICD_VENDORS: newPocl() } });
-    writeFileSync(join(scratch, 'oclgrind.icd'), '/usr/lib/oclgrind/liboclgrind-rt-icd.so');
-    mocha('Oclgrind', { env: { OCL_ICD_VENDORS: scratch } });
-    // Intel's runtime needs a newer C++ library than Debian 12's, and conda-forge's Node brings
-    // one.
-    const intel = needCondaPackage('intel-opencl-rt', 'nodejs=24');
-    mocha("The cache on Intel's CPU runtime", {
-      node: join(intel, 'bin/node'),
-      env: { OCL_ICD_VENDORS: join(intel, 'etc/OpenCL/vendors') },
-      args: ['--grep', '^(includes|a cache hit|saving)|option variable', '--fail-zero'],
-    });
-    mocha('PyOpenCL, and two versions of PoCL', {
-      env: { TEST_PYOPENCL: '/usr/bin/python3', TEST_OTHER_POCL: newPocl() },
-      args: ['--grep', 'PyOpenCL|two PoCL versions', '--fail-zero'],
+    mochaOnRealDriver('Oclgrind', oclgrind());
+    mochaOnRealDriver("Intel's CPU runtime", intel());
+    mochaOnRealDriver("Mesa's rusticl", mesa());
+    run(process.execPath, ['scripts/test-remote.js', ...mochaArgs]);
+    needPackages('python3-pyopencl');
+    mocha('PyOpenCL, and two drivers at once', {
+      env: {
+        TEST_PYOPENCL: '/usr/bin/python3',
+        TEST_OTHER_POCL: newPocl().env.OCL_ICD_VENDORS,
+        TEST_MESA: JSON.stringify(mesa().env),
+      },
+      args: ['--grep', 'PyOpenCL|two PoCL versions|software rasteriser', '--fail-zero'],
     });
   },
 
   nodes() {
-    for (const version of [22, 24]) {
-      const node = join(needCondaPackage(`nodejs=${version}`), 'bin/node');
-      mocha(`Node ${version}`, { node });
-      mocha(`Node ${version}, PoCL 7.1`, { node, env: { OCL_ICD_VENDORS: newPocl() } });
-    }
+    mochaOnRealDriver('Node 22', { node: nodeOf(22) });
+    mocha('Node 24, PoCL 7.1', { ...newPocl(), node: nodeOf(24) });
   },
 
   sanitizers() {

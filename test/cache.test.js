@@ -224,7 +224,7 @@ describe('the cache', () => {
         'Intel(R) OpenCL': 'OPENCL_PROGRAM_COMPILE_OPTIONS',
         Oclgrind: 'OCLGRIND_BUILD_OPTIONS',
       }[t.context.platform.name];
-      skipUnless(this, name);
+      skipUnless(this, name && !isRemote(t.context));
       // The worker's own copy of the environment lacks the variable, and the driver's has it.
       async function inWorker({ once }, source) {
         const { Worker } = await import('node:worker_threads');
@@ -308,7 +308,8 @@ describe('the cache', () => {
       ]);
     });
 
-    it('where the time or an include cannot be known, and warns once of each cause', async () => {
+    it('where the time or an include cannot be known, and warns once of each cause', async function () {
+      skipUnless(this, !isRemote(t.context));
       const folder = tempFolder({
         'timed.h': 'constant char built[] = __TIME__;',
         // Only the compiler knows this macro.

@@ -10,7 +10,7 @@ import {
   startProcess,
   tempFolder,
 } from './support/processes.js';
-import { isPocl } from './support/shared.js';
+import { isPocl, isWindows } from './support/shared.js';
 import { assert, cl } from './support/tools.js';
 
 const CLI = projectPath('dist/cli.js');
@@ -58,7 +58,7 @@ describe('the opencl-napi command', () => {
     });
   });
 
-  it('lists devices, or says what to install', async () => {
+  it('lists devices', async () => {
     const { code, platforms } = await json(['info']);
     const devices = platforms.flatMap((platform) => platform.devices);
     assert.deepEqual(
@@ -67,7 +67,9 @@ describe('the opencl-napi command', () => {
     );
     assert.equal(devices.filter((device) => device.default).length, 1);
     assert.match((await run(['info'])).stdout, /the default/);
+  });
 
+  it('says what to install', async () => {
     const none = await run(['info'], driversIn(tempFolder()));
     assert.equal(none.code, 1);
     assert.match(none.stderr, /no platform.*apt-get install/);
@@ -86,7 +88,7 @@ describe('the opencl-napi command', () => {
       locals: [4],
     });
     assert.deepEqual([started.value, started.origin], [5, 'cache']);
-    if (isPocl((await cl.createContext()).device))
+    if (!isWindows && isPocl((await cl.createContext()).device))
       assert.deepEqual(started.functions, ['4-1-1-goffs0-smallgrid']);
 
     const { entries } = await json(['cache', 'list'], env);

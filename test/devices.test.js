@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { driversIn, faulty } from './support/faulty.js';
 import { inChild, tempFolder } from './support/processes.js';
-import { skipUnless, useShared, versionOf } from './support/shared.js';
+import { isWindows, skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, cl, range, rejects, throws } from './support/tools.js';
 
 const failureWith = (env) =>
@@ -49,7 +49,8 @@ describe('platforms and devices', () => {
     assert.ok(values.queueProperties.has('profiling'));
     assert.equal(values.endianLittle, true);
     assert.match(device.platform.version, /^OpenCL \d\.\d/);
-    assert.ok(device.platform.extensions.has('cl_khr_icd'));
+    // Wine leaves it out.
+    assert.ok(isWindows || device.platform.extensions.has('cl_khr_icd'));
     if (versionOf(device) >= 3) {
       assert.equal(values.numericVersion.major, 3);
       assert.equal(device.platform.numericVersion.major, 3);

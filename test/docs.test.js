@@ -1,6 +1,14 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { mapInPairs, outputOf, projectPath, runNode, tempFolder } from './support/processes.js';
+import {
+  copyPackage,
+  mapInPairs,
+  outputOf,
+  projectPath,
+  runNode,
+  tempFolder,
+} from './support/processes.js';
+import { isWindows } from './support/shared.js';
 import { assert, cl } from './support/tools.js';
 
 const PAGES = [
@@ -22,8 +30,8 @@ const program = await context.build('kernel void scale(global float *x, float by
 
 /** Runs a sample in a project that depends on this package, and checks what its comments say it prints. */
 async function runSample(code, fileName = 'sample.mjs') {
-  const cwd = tempFolder({ 'node_modules/.keep': '' });
-  symlinkSync(projectPath(''), join(cwd, 'node_modules/opencl-napi'));
+  const cwd = tempFolder();
+  copyPackage(join(cwd, 'node_modules/opencl-napi'));
   writeFileSync(join(cwd, fileName), code);
   const printed = await outputOf(runNode([fileName], { cwd }));
   for (const [, expected] of code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)) {
@@ -34,9 +42,9 @@ async function runSample(code, fileName = 'sample.mjs') {
 describe('the docs', () => {
   for (const page of PAGES.filter((one) => samplesOf(one).length > 0)) {
     it(`has samples that run in ${page}`, async () => {
-      await mapInPairs(samplesOf(page), (code) =>
-        runSample(code.includes(IMPORT) ? code : ASSUMED + code),
-      );
+      // Wine's OpenCL.dll has no clCompileProgram.
+      const samples = samplesOf(page).filter((code) => !isWindows || !code.includes('.compile('));
+      await mapInPairs(samples, (code) => runSample(code.includes(IMPORT) ? code : ASSUMED + code));
     });
   }
 

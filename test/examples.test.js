@@ -9,7 +9,7 @@ import {
   startService,
   writeFaultyKernel,
 } from './support/service.js';
-import { isMesa, isRemote, skipUnless } from './support/shared.js';
+import { isMesa, isRemote, isWindows, skipUnless } from './support/shared.js';
 import { assert, cl, sleep } from './support/tools.js';
 
 const example = (name, args = [], options = {}) =>
@@ -104,7 +104,8 @@ describe('examples', () => {
       await until(({ replaced, running }) => replaced >= crashed + 2 && running === 0);
       assert.equal((await health()).replaced, crashed + 2);
     } finally {
-      await outputOf(stop());
+      // Windows has no signal that a process could handle.
+      await (isWindows ? stop() : outputOf(stop()));
     }
   });
 });

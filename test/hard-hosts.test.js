@@ -1,14 +1,14 @@
 // Kernels and machines on which a driver would end the process, or lose what a kernel did.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { faulty } from './support/faulty.js';
 import {
+  copyPackage,
   freshContainer,
   inChild,
   mapInPairs,
   outputOf,
-  projectPath,
   startScenario,
   tempFolder,
 } from './support/processes.js';
@@ -176,10 +176,7 @@ describe('hard kernels and hosts', () => {
   });
 
   it('lets two copies of the package start at once, also with a cache', async () => {
-    const folder = tempFolder();
-    for (const name of ['package.json', 'dist', 'build/Release/opencl.node']) {
-      cpSync(projectPath(name), join(folder, name), { recursive: true });
-    }
+    const folder = copyPackage(tempFolder());
     const NODE_OPENCL_CACHE_DIR = tempFolder();
     for (const origin of ['source', 'cache']) {
       const results = await inChild(
@@ -193,7 +190,7 @@ describe('hard kernels and hosts', () => {
           return Promise.all([cl, await import(path)].map(use));
         },
         {
-          input: join(folder, 'dist/index.js'),
+          input: pathToFileURL(join(folder, 'dist/index.js')),
           env: { ...freshContainer(), NODE_OPENCL_CACHE_DIR },
         },
       );

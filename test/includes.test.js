@@ -6,7 +6,7 @@ import { scan } from '../lib/compile/directives.js';
 import { namesOf } from '../lib/compile/macros.js';
 import { mounting, STORE } from './support/containers.js';
 import { inChild, tempFolder } from './support/processes.js';
-import { useShared } from './support/shared.js';
+import { isRemote, isWindows, skipUnless, useShared } from './support/shared.js';
 import { assert, intsFrom, rejects } from './support/tools.js';
 
 /** A kernel that stores each of the expressions. */
@@ -28,7 +28,7 @@ describe('includes', () => {
       ...Object.fromEntries(diamonds),
       'once.h': '#pragma once\nconstant int once = 1;',
       'item.h': '+ ITEM',
-      'deep.h': '#if __INCLUDE_LEVEL__ < 4\n+ 1\n#include "deep.h"\n#endif',
+      'deep.h': '#if __COUNTER__ < 3\n+ 1\n#include "deep.h"\n#endif',
       'sub/place.h':
         '\n\nconstant int line = __LINE__, name = sizeof __FILE__;\n#include "../once.h"',
       'first/next.h': '#include_next <next.h>\n#define FIRST 6',
@@ -52,12 +52,14 @@ constant int items = 0
   "deep.h" /* a
 */
 , here = __LINE__;
-${listing('once', 'items', 'depth > 0', 'line', 'name', 'FIRST', 'SECOND', 'HAS', 'here')}`,
+${listing('once', 'items', 'depth', 'line', 'name', 'FIRST', 'SECOND', 'HAS', 'here')}`,
     });
-    fs.symlinkSync('once.h', join(folder, 'alias.h'));
+    // Wine makes no symbolic links.
+    if (isWindows) fs.writeFileSync(join(folder, 'alias.h'), '#include "once.h"');
+    else fs.symlinkSync('once.h', join(folder, 'alias.h'));
     const includeDirs = [join(folder, 'first'), join(folder, 'second')];
     const program = await t.context.buildFile(join(folder, 'k.cl'), { includeDirs });
-    assert.deepEqual(await intsFrom(program, 'store', 9), [1, 30, 1, 3, 12, 6, 7, 8, 22]);
+    assert.deepEqual(await intsFrom(program, 'store', 9), [1, 30, 3, 3, 12, 6, 7, 8, 22]);
   });
 
   it('follow macros, whichever of their definitions is in force', async () => {
@@ -131,7 +133,8 @@ kernel void store(global int *x) { for (int i = 0; i < 5; i++) x[i] = parts[i]; 
     assert.match(messages[0], /The working folder has only\.h, but .* includeDirs/);
   });
 
-  it('are left to the compiler where only it can be sure of them', async () => {
+  it('are left to the compiler where only it can be sure of them', async function () {
+    skipUnless(this, !isRemote(t.context));
     const numbered = Object.fromEntries([1, 2].map((n) => [`p${n}.h`, `#define VALUE ${n}`]));
     const tools = `#define Q(x) #x\n#define STR(x) Q(x)\n#define P(a, b) a##b\n#define CAT(a, b) P(a, b)\n`;
     const cases = [

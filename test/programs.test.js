@@ -8,7 +8,7 @@ import {
   startProcess,
   tempFolder,
 } from './support/processes.js';
-import { isPocl, skipUnless, useShared } from './support/shared.js';
+import { isPocl, isWindows, skipUnless, useShared } from './support/shared.js';
 import { assert, cl, intsFrom, MiB, range, rejects, throws } from './support/tools.js';
 
 const TWICE = 'kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }';
@@ -155,12 +155,13 @@ describe('programs', () => {
     it('builds files as people save them, wherever they are', async () => {
       const saved = (text) =>
         Buffer.concat([Buffer.from('\uFEFF'), Buffer.from(`// caf\xe9\r\n${text}`, 'latin1')]);
+      const awkward = isWindows ? "mes 'données' -w" : 'mes "données" -w';
       const folder = tempFolder({
-        'mes "données" -w/noyau é.cl': saved(`#include "pres.h"\r\n${STORE}`),
-        'mes "données" -w/pres.h': saved('#include <far.h>\r\n#define VALUE \\\r\n (FAR + 1)'),
+        [`${awkward}/noyau é.cl`]: saved(`#include "pres.h"\r\n${STORE}`),
+        [`${awkward}/pres.h`]: saved('#include <far.h>\r\n#define VALUE \\\r\n (FAR + 1)'),
         'other dir/far.h': '#define FAR 41',
       });
-      const file = join(folder, 'mes "données" -w/noyau é.cl');
+      const file = join(folder, awkward, 'noyau é.cl');
       const program = await t.context.buildFile(file, {
         defines: { A: 1 },
         options: ['-I', join(folder, 'other dir')],
@@ -286,7 +287,9 @@ describe('programs', () => {
     const MAIN =
       '#include "lib/offset.h"\nint offset(void);\nkernel void f(global int *x, int by) { x[0] = offset() + BASE + by; }';
     let main, part;
-    before(async () => {
+    before(async function () {
+      // Wine's OpenCL.dll has no clCompileProgram.
+      skipUnless(this, !isWindows);
       main = await t.context
         .createProgram(MAIN)
         .compile({ headers: { 'lib/offset.h': '#define BASE 30' } });

@@ -95,7 +95,7 @@ describe('sealed program files', () => {
   it('points to loadProgram from the other ways in, and names a path that it cannot write', async () => {
     throws(() => t.context.createProgramWithBinary(bytes), 'CL_INVALID_BINARY', /loadProgram/);
     await rejects(t.context.buildFile(process.env.TEST_KERNELS), TypeError, /loadProgram/);
-    await assert.rejects(t.program.save(join(tempFolder(), 'none/k')), /ENOENT.*none\/k'$/);
+    await assert.rejects(t.program.save(join(tempFolder(), 'none/k')), /ENOENT.*none.k'$/);
   });
 
   it('refuses any damage', async () => {

@@ -53,7 +53,8 @@ export function makePrivateFolder() {
   const ranked = bases.map((base) => ({ base, rank: merit(base) })).sort((a, b) => b.rank - a.rank);
   for (const { base } of ranked) {
     try {
-      return fs.mkdtempSync(path.join(base, PREFIX));
+      // It goes into #include lines and options, where a backslash may be taken for an escape.
+      return fs.mkdtempSync(path.join(base, PREFIX)).replaceAll(path.sep, '/');
     } catch {
       // Try the next place.
     }

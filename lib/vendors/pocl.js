@@ -106,6 +106,7 @@ function open({ binary: bytes, digest, driverFiles }, { isHost, identity }, flag
     hasFolder && isHost ? { folder, files: functionsIn(binary, driverFiles) } : undefined;
   const needsNoBitcode =
     keepsFolders &&
+    process.platform === 'linux' &&
     TESTED_VERSIONS.test(identity.platformVersion) &&
     binary.kernels.length > 0 &&
     binary.kernels.every(({ files }) => files.some(isGeneric));

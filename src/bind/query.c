@@ -4,7 +4,19 @@
 
 #include "handles.h"
 
-enum { MAX_KNOWN_SIZE = 3 * sizeof(size_t) };
+enum { MAX_KNOWN_SIZE = 3 * sizeof(size_t), SHORT_ANSWER_BYTES = 256 };
+
+// Most answers are short, and then one call is enough. Wine also writes through the NULL with which
+// one would ask for a size. Gives NULL for a longer answer or a failure.
+static napi_value try_short_answer(Call *call, Object *object, Query query) {
+  uint64_t value[SHORT_ANSWER_BYTES / sizeof(uint64_t)] = {0};
+  size_t size = SIZE_MAX;
+  query.value = value;
+  query.size = sizeof value;
+  query.size_out = &size;
+  bool fits = object->type->query(call, object, &query) == CL_SUCCESS && size <= sizeof value;
+  return fits && !call->failure ? make_bytes(call, value, size) : NULL;
+}
 
 // ([object, code, device or 0, index, size or 0 to ask the driver, input...]): an ArrayBuffer.
 static napi_value info(Call *call) {
@@ -22,6 +34,8 @@ static napi_value info(Call *call) {
   for (size_t i = 0; i < query.input_count; i++) query.input[i] = next_size(call, &words);
 
   if (!size) {
+    napi_value answer = try_short_answer(call, object, query);
+    if (answer || call->failure) return answer;
     query.size_out = &size;
     cl_int status = object->type->query(call, object, &query);
     call_driver(call, status, query.routine);

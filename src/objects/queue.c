@@ -18,11 +18,14 @@ const Type queue_type = {.name = "CommandQueue", .destroy = destroy, .query = qu
 static void check_properties(Call *call, const Device *device, cl_command_queue_properties wanted) {
   cl_command_queue_properties host_properties =
       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+  cl_command_queue_properties lacking =
+      wanted & ~query_number(device->handle, CL_DEVICE_QUEUE_PROPERTIES);
   if (wanted & ~host_properties) {
     call_require(call, &device->support, NEED_DEVICE_QUEUE);
-  } else if (wanted & ~query_number(device->handle, CL_DEVICE_QUEUE_PROPERTIES)) {
+  } else if (lacking) {
     call_fail(call, FAILURE_UNSUPPORTED,
-              "No support for out-of-order queues: the device's queueProperties lack them");
+              "No support for %s queues: the device's queueProperties lack them",
+              lacking & CL_QUEUE_PROFILING_ENABLE ? "profiling" : "out-of-order");
   }
 }
 

@@ -1,17 +1,9 @@
 // Builds the faulty driver, and gives the variables that make a process use it.
-import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { C_FLAGS } from '../../scripts/run.js';
-import { projectPath, tempFolder } from './processes.js';
+import { buildFaultyDriver } from '../../scripts/faulty-driver.js';
+import { tempFolder } from './processes.js';
 import { skipCurrent } from './skip.js';
-
-function compile(output, ...names) {
-  const sources = names.map((name) => projectPath(`test/faulty-driver/${name}.c`));
-  execFileSync('cc', [...C_FLAGS, '-shared', '-fPIC', '-o', output, ...sources, '-ldl'], {
-    env: { ...process.env, LD_PRELOAD: '' },
-  });
-}
 
 /** The PoCL under test, or else the system's. */
 function poclLibrary() {
@@ -26,17 +18,7 @@ function build() {
   // These tests are the same whichever driver is under test, so the matrix runs them once.
   if (process.env.TEST_REAL_DRIVER_ONLY) skipCurrent();
   const folder = tempFolder();
-  compile(
-    join(folder, 'faulty.so'),
-    'icd',
-    'claims',
-    'failures',
-    'timing',
-    'stand_ins',
-    'counting',
-  );
-  compile(join(folder, 'old-loader.so'), 'old_loader');
-  writeFileSync(join(folder, 'faulty.icd'), join(folder, 'faulty.so'));
+  buildFaultyDriver(folder);
   return { folder, pocl: poclLibrary() };
 }
 

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { faulty } from './faulty.js';
+import { runsOnWindows } from './not-on-windows.js';
 import { inChild, projectPath } from './processes.js';
 import { noteTest } from './skip.js';
 
@@ -33,6 +34,7 @@ export async function mochaGlobalSetup() {
 export const mochaHooks = {
   beforeEach() {
     noteTest(this.currentTest);
+    if (process.platform === 'win32' && !runsOnWindows(this.currentTest.fullTitle())) this.skip();
   },
 };
 

@@ -1,7 +1,7 @@
 // Runs code in child processes, for what depends on how a process starts or ends.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -15,6 +15,16 @@ export function tempFolder(files = {}) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
   }
+  return folder;
+}
+
+/** Copies what an install gives into a folder. */
+export function copyPackage(folder) {
+  const addon = ['build/Release/opencl.node', 'prebuilds'].find((name) =>
+    existsSync(projectPath(name)),
+  );
+  for (const name of ['package.json', 'dist', addon])
+    cpSync(projectPath(name), join(folder, name), { recursive: true });
   return folder;
 }
 
@@ -38,6 +48,8 @@ export function startProcess(command, args, { env, abrupt, unprivileged, ...opti
     command = 'setpriv';
   }
   const variables = { ...process.env, ...env };
+  // Where Windows has its temporary folder.
+  if (env?.TMPDIR) variables.TEMP = env.TMPDIR;
   if (abrupt) variables.FAULTY = variables.FAULTY?.replace(/\bcount\b/, 'uncounted');
   const child = spawn(command, args, {
     timeout: 110_000,

@@ -14,6 +14,8 @@ export function skipUnless(test, capability) {
   if (!capability) test.skip();
 }
 
+export const isWindows = process.platform === 'win32';
+
 export const versionOf = (device) => Number(device.version.slice(7, 10));
 
 /** @param owner A device or a context. */
