@@ -83,7 +83,11 @@
       'OTHER_CFLAGS': ['-fvisibility=hidden'],
     },
     'msvs_settings': {
-      'VCCLCompilerTool': {'AdditionalOptions': ['/std:c11', '/experimental:c11atomics']},
+      'VCCLCompilerTool': {
+        'AdditionalOptions': ['/std:c11', '/experimental:c11atomics'],
+        # Node's own settings ask for a C++ standard, which MSVC refuses beside /std:c11.
+        'AdditionalOptions/': [['exclude', '^[-/]std:c[+][+]']],
+      },
     },
     'conditions': [
       ['OS=="win"', {

@@ -1,5 +1,5 @@
 // Formats and checks the C: `format`, `lint`, or `commands` for compile_commands.json.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { addonSources, C_FLAGS, filesIn, root, run } from './run.js';
 import { needPackages } from './system-packages.js';
@@ -14,18 +14,6 @@ function writeCommands() {
     arguments: ['cc', ...C_FLAGS, '-c', file],
   }));
   writeFileSync(join(root, 'compile_commands.json'), JSON.stringify(commands, null, 2));
-}
-
-/** Linking too shows that nothing but Node-API and Windows itself is needed. */
-function buildForWindows() {
-  const out = 'build/windows';
-  mkdirSync(join(root, out), { recursive: true });
-  const definitions = 'node_modules/node-api-headers/def/node_api.def';
-  run('x86_64-w64-mingw32-dlltool', ['-d', definitions, '-l', `${out}/libnode.a`]);
-  run('x86_64-w64-mingw32-gcc', [
-    ...[...C_FLAGS, '-O1', '-idirafter', '/usr/include', '-shared', '-o', `${out}/opencl.node`],
-    ...[...addonSources('win32'), `${out}/libnode.a`, '-lshell32'],
-  ]);
 }
 
 // From the top down. A folder includes only from those after it.
@@ -49,12 +37,11 @@ const ACTIONS = {
     run('clang-format', ['-i', ...allFiles]);
   },
   lint() {
-    needPackages('clang-format', 'clang-tidy', 'gcc-mingw-w64-x86-64-win32');
+    needPackages('clang-format', 'clang-tidy');
     run('clang-format', ['--dry-run', '--Werror', ...allFiles]);
     checkIncludes();
     writeCommands();
     run('clang-tidy', ['--quiet', ...compiledHere], { stdio: ['ignore', 'inherit', 'ignore'] });
-    buildForWindows();
   },
 };
 

@@ -23,6 +23,7 @@ import {
   hasProgramScopeVariables,
   isMesa,
   isPocl,
+  isRemote,
   skipUnless,
   useShared,
 } from './support/shared.js';

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { driversIn, faulty } from './support/faulty.js';
 import { inChild, tempFolder } from './support/processes.js';
-import { isWindows, skipUnless, useShared, versionOf } from './support/shared.js';
+import { isRemote, isWindows, skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, cl, range, rejects, throws } from './support/tools.js';
 
 const failureWith = (env) =>
@@ -46,7 +46,7 @@ describe('platforms and devices', () => {
     assert.equal(values.maxWorkItemSizes.length, values.maxWorkItemDimensions);
     assert.ok(values.extensions.has('cl_khr_byte_addressable_store'));
     assert.ok(values.singleFpConfig.has('round-to-nearest'));
-    assert.ok(values.queueProperties.has('profiling'));
+    assert.equal(values.queueProperties.has('profiling'), !isRemote(device));
     assert.equal(values.endianLittle, true);
     assert.match(device.platform.version, /^OpenCL \d\.\d/);
     // Wine leaves it out.
@@ -55,9 +55,8 @@ describe('platforms and devices', () => {
       assert.equal(values.numericVersion.major, 3);
       assert.equal(device.platform.numericVersion.major, 3);
       assert.ok(values.extensionsWithVersion.every(({ name }) => values.extensions.has(name)));
-      assert.ok(
-        values.openclCAllVersions.some(({ name, minor }) => name === 'OpenCL C' && minor === 2),
-      );
+      const is12 = ({ name, minor }) => name === 'OpenCL C' && minor === 2;
+      assert.ok(isRemote(device) || values.openclCAllVersions.some(is12));
     }
   });
 
@@ -211,6 +210,7 @@ describe('platforms and devices', () => {
       throws(() => device.hostTimer(), 'OPENCL_UNSUPPORTED', /timers.*OpenCL 2\.1/);
       return;
     }
+    if (isRemote(device)) return throws(() => device.hostTimer(), 'CL_INVALID_OPERATION', /Timer/);
     const first = device.deviceAndHostTimer();
     assert.ok(first.device > 0n && device.hostTimer() >= first.host);
   });

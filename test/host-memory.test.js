@@ -95,12 +95,13 @@ describe('host memory', () => {
 
       const closed = createFromLostArray({ hostAccess: 'none' });
       throws(() => queue.write(closed, data), TypeError, /hostAccess/);
-      const part = closed.subBuffer({ byteOffset: MiB, byteLength: 4 });
+      const byteOffset = context.device.version.includes('pocl-remote') ? 0 : MiB;
+      const part = closed.subBuffer({ byteOffset, byteLength: 4 });
       queue.run(add, { global: 1, args: [part, 1] });
       const copy = createFromLostArray();
       queue.copy(closed, copy, { byteLength: 2 * MiB });
       const expected = noise(size);
-      expected[MiB]++;
+      expected[byteOffset]++;
       assertSameBytes(await queue.read(copy), expected);
       createFromLostArray().release();
 

@@ -1,4 +1,4 @@
-import { isMesa, skipUnless, useShared, versionOf } from './support/shared.js';
+import { isMesa, isRemote, skipUnless, useShared, versionOf } from './support/shared.js';
 import { assert, assertSameBytes, MiB, noise, range, throws } from './support/tools.js';
 
 const SOURCE = `
@@ -33,6 +33,8 @@ describe('images and samplers', () => {
     ['3d', { width: 4, height: 3, depth: 2 }, [1, 2, 0], [2, 1, 2], [9, 10, 21, 22]],
   ]) {
     it(`reads, writes, copies, fills and maps a ${shape} image`, async () => {
+      if (size.layers && isRemote(t.context))
+        return throws(() => create(size), 'OPENCL_UNSUPPORTED', /image arrays/);
       const image = create({ ...size, data: range(24) });
       const { width, height, depth, layers } = image;
       assert.deepEqual(
@@ -56,6 +58,10 @@ describe('images and samplers', () => {
         [...range(24)].map((i) => (expected.includes(i) ? 0x107 : i)),
       );
 
+      if (region.length > 1 && isRemote(t.context)) {
+        throws(() => t.queue.map(image, { origin, region }), 'OPENCL_UNSUPPORTED', /with gaps/);
+        return assert.equal((await t.queue.map(image)).data[23 * 4], 23);
+      }
       const { data, rowPitch, slicePitch, unmap } = await t.queue.map(image, { origin, region });
       const last =
         (region[0] - 1) * 4 +
@@ -95,9 +101,16 @@ describe('images and samplers', () => {
     const image = create({ width: 1024, height: 2304 });
     t.queue.write(image, data);
     assertSameBytes(await t.queue.read(image), data);
+    const part = { origin: [1, 0], region: [1023, 2304] };
+    t.queue.write(image, data, part);
+    assertSameBytes(
+      await t.queue.read(image, { origin: [1, 1], region: [1, 1] }),
+      data.subarray(4092, 4096),
+    );
   });
 
-  it("shares a buffer's bytes", async () => {
+  it("shares a buffer's bytes", async function () {
+    skipUnless(this, !isRemote(t.context));
     const buffer = t.context.createBuffer(range(1024));
     if (isMesa(t.context)) {
       throws(() => create({ width: 4, buffer }), 'OPENCL_UNSUPPORTED', /gives wrong pixels/);
@@ -115,7 +128,7 @@ describe('images and samplers', () => {
   });
 
   it('takes every command over a buffer, and copies to and from sub-buffers', async function () {
-    skipUnless(this, !isMesa(t.context));
+    skipUnless(this, !isMesa(t.context) && !isRemote(t.context));
     const step = Math.max(t.context.device.memBaseAddrAlign / 8, 64);
     const whole = t.context.createBuffer({ type: Int32Array, byteLength: 2 * step });
     const part = whole.subBuffer({ byteOffset: step });

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import * as otherCopy from '../lib/index.js';
 import { inChild } from './support/processes.js';
-import { isMesa, useShared } from './support/shared.js';
+import { isMesa, isRemote, useShared } from './support/shared.js';
 import { assert, cl, collectGarbage, range, throws } from './support/tools.js';
 
 const SOURCE =
@@ -42,8 +42,8 @@ const CALLS = [
   [(o) => o.context.createImage({ width: 2, buffer: o.buffer }), ['buffer']],
 ];
 
-// Mesa has no images over a buffer.
-const callsFor = (context) => (isMesa(context) ? CALLS.slice(0, -1) : CALLS);
+// These have no images over a buffer.
+const callsFor = (context) => (isMesa(context) || isRemote(context) ? CALLS.slice(0, -1) : CALLS);
 
 function membersOf(object) {
   const members = [];

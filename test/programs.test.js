@@ -8,7 +8,7 @@ import {
   startProcess,
   tempFolder,
 } from './support/processes.js';
-import { isPocl, isWindows, skipUnless, useShared } from './support/shared.js';
+import { isPocl, isRemote, isWindows, skipUnless, useShared } from './support/shared.js';
 import { assert, cl, intsFrom, MiB, range, rejects, throws } from './support/tools.js';
 
 const TWICE = 'kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }';
@@ -303,7 +303,9 @@ describe('programs', () => {
     });
 
     it('links a library', async () => {
-      const library = await t.context.link([part], { library: true });
+      const linking = t.context.link([part], { library: true });
+      if (isRemote(t.context)) return rejects(linking, 'OPENCL_UNSUPPORTED', /libraries/);
+      const library = await linking;
       assert.equal(library.binaryType, 'library');
       assert.deepEqual(
         await outputOfKernel(await t.context.link([main, library]), 'f', 1, [3]),
@@ -318,6 +320,11 @@ describe('programs', () => {
         t.context.createProgramWithBinary(await main.getBinaries()),
         await t.context.loadProgram(file),
       ];
+      if (isRemote(t.context)) {
+        for (const one of loaded)
+          await rejects(t.context.link([one]), 'OPENCL_UNSUPPORTED', /linking binaries/);
+        return;
+      }
       assert.deepEqual(
         await outputOfKernel(await t.context.link(loaded), 'f', 1, [cl.int(4)]),
         [44],
@@ -369,7 +376,9 @@ describe('programs', () => {
     const program = await t.context.createProgramWithIL(module).build();
     assert.deepEqual([program.origin, program.il], ['il', module.buffer]);
     assert.deepEqual(await outputOfKernel(program, 'put'), [7]);
-    await program.build({ specialization: { 1: cl.int(42) } });
+    const specializing = program.build({ specialization: { 1: cl.int(42) } });
+    if (isRemote(t.context)) return rejects(specializing, 'OPENCL_UNSUPPORTED', /specialization/);
+    await specializing;
     assert.deepEqual(await outputOfKernel(program, 'put'), [42]);
   });
 });

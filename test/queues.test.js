@@ -117,7 +117,8 @@ describe('queues and events', () => {
     });
   }
 
-  it('profiles commands', async () => {
+  it('profiles commands', async function () {
+    skipUnless(this, t.context.device.queueProperties.has('profiling'));
     const queue = t.context.createQueue({ profiling: true });
     const x = t.context.createBuffer({ type: Int32Array, byteLength: 9 * MiB });
     const commands = [

@@ -30,10 +30,10 @@ describe('remote devices', () => {
     assert.ok(tiles.length === 2 && tiles.every((count) => count > 0), printed);
   });
 
-  it('settle every promise when a daemon ends, and leave the other one working', async () => {
-    const seen = await inChild(async ({ cl, sleep, intsFrom }) => {
+  it('settle every promise on both daemons when one ends', async () => {
+    const seen = await inChild(async ({ cl, sleep }) => {
       const devices = cl.devices();
-      const [lost, idle, kept] = await Promise.all(
+      const [lost, idle, other] = await Promise.all(
         [0, 0, 1].map((at) => cl.createContext({ device: devices[at] })),
       );
       const source = 'kernel void store(global int *x) { *x = 7; }';
@@ -55,22 +55,21 @@ describe('remote devices', () => {
       const codesOf = async (all) =>
         (await Promise.allSettled(all)).map(({ reason }) => reason?.code);
       const codes = await codesOf(pending);
-      codes.push(...(await codesOf([lost.queue.finish(), lost.build(source)])));
-      const other = await cl.createContext();
+      codes.push(
+        ...(await codesOf([lost.queue.finish(), lost.build(source), other.build(source)])),
+      );
       return {
         codes,
-        lost: (await Promise.all([lost.lost, idle.lost])).map(({ code }) => code),
+        lost: (await Promise.all([lost.lost, idle.lost, other.lost])).map(({ code }) => code),
         available: devices.map((device) => device.available),
-        chosen: devices.indexOf(other.device),
-        kept: await intsFrom(await kept.build(source), 'store'),
+        next: await cl.createContext().catch(({ code }) => code),
       };
     }, withTwoDaemons());
     assert.deepEqual(seen, {
-      codes: Array(7).fill('CL_DEVICE_NOT_AVAILABLE'),
-      lost: Array(2).fill('OPENCL_CONTEXT_LOST'),
-      available: [false, true],
-      chosen: 1,
-      kept: [7],
+      codes: Array(8).fill('CL_DEVICE_NOT_AVAILABLE'),
+      lost: Array(3).fill('OPENCL_CONTEXT_LOST'),
+      available: [false, false],
+      next: 'OPENCL_NO_DEVICE',
     });
   });
 

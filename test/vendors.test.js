@@ -1,3 +1,5 @@
+import { amd } from '../lib/vendors/amd.js';
+import { vendorOf } from '../lib/vendors/index.js';
 import { intel } from '../lib/vendors/intel.js';
 import { nvidia } from '../lib/vendors/nvidia.js';
 import { tempFolder } from './support/processes.js';
@@ -35,12 +37,22 @@ describe('vendors', () => {
     assert.deepEqual(names(nvidia.open({ binary: other, driverFiles }).files), ['1/3/other']);
   });
 
+  it("know AMD's platform, and the variables that change its code", () => {
+    const vendor = vendorOf({
+      platform: 'AMD Accelerated Parallel Processing',
+      version: 'OpenCL 2.0',
+    });
+    assert.ok(vendor.optionVariables.includes('AMD_OCL_BUILD_OPTIONS_APPEND'));
+    assert.equal(vendor, amd);
+  });
+
   it('refuse PTX and ELF files wherever they are cut', () => {
     const elf = Buffer.alloc(160);
     elf.write('\x7fELF\x02\x01', 'latin1');
     for (const [at, number] of Object.entries({ 40: 64, 60: 1, 88: 128, 96: 32 })) elf[at] = number;
     for (const [vendor, whole] of [
       [intel, elf],
+      [amd, elf],
       [nvidia, ptx('a').subarray(0, -2)],
     ]) {
       assert.equal(vendor.damageOf(whole), undefined);

@@ -48,7 +48,9 @@ jobs:
       - run: mkdir -p "prebuilds/$TARGET" && cp build/Release/opencl.node "prebuilds/$TARGET/"
         env:
           TARGET: ${{ matrix.target }}
-      - uses: actions/upload-artifact@v4
+      # The build on Windows only shows that MSVC takes the source.
+      - if: runner.os == 'macOS'
+        uses: actions/upload-artifact@v4
         with:
           name: prebuild-${{ matrix.target }}
           path: prebuilds
@@ -67,7 +69,7 @@ jobs:
           pattern: prebuild-*
           path: prebuilds
           merge-multiple: true
-      # Packing adds the Linux prebuilds.
+      # Packing adds the Linux and Windows prebuilds.
       - run: npm run test:package && npm pack
       - uses: actions/upload-artifact@v4
         with:

@@ -42,7 +42,7 @@ import { addonPath, saverPath, target } from '../package-files.js';
  * @property {(device: number, both: boolean) => { device: bigint, host: bigint }} readTimers
  * @property {(device: number, entryPoint: string) => void} require
  * @property {(words: Words) => number} createContext
- * @property {(handle: number) => boolean} isStranded
+ * @property {(handle: number) => boolean} needsDaemons
  * @property {(context: number) => MemoryUsage} memoryUsage
  * @property {(context: number) => number} trim
  * @property {(words: Words) => number} createQueue
@@ -67,6 +67,7 @@ import { addonPath, saverPath, target } from '../package-files.js';
  * @property {(bytes: Uint8Array) => void} checkBinary
  * @property {(program: number) => number} exportBinaries
  * @property {(words: Words) => number} createKernel
+ * @property {(kernel: number, attributes: string) => void} restoreAttributes
  * @property {(packet: Words, bytes: Uint8Array) => number} enqueue
  */
 

@@ -90,6 +90,7 @@ class Inliner {
 
       this.#add(`${included ? line.slice(0, included.index) : line}\n`);
       if (included) {
+        this.#add(`#line ${number - 1} ${name}\n`);
         this.#addHeader(Number(included[2]), included[1] === 'import');
         const rest = line.slice(included.index + included[0].length);
         this.#add(`#line ${number - 1} ${name}\n${rest}\n`);

@@ -10,7 +10,7 @@ import {
   typeError,
 } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
-import { driverError } from '../backend/errors.js';
+import { driverError, unsupportedError } from '../backend/errors.js';
 import { startsLikeSealed } from '../backend/files.js';
 import { native } from '../backend/native.js';
 import { expectPrintf } from '../backend/stdout.js';
@@ -67,6 +67,15 @@ async function buildWithFlags(order, options) {
 /** @param {readonly BuildDevice[]} devices @param {string} entryPoint */
 function requireOfAll(devices, entryPoint) {
   for (const device of devices) native.require(device.handle, entryPoint);
+}
+
+/**
+ * @param {readonly BuildDevice[]} devices
+ * @param {NonNullable<BuildDevice['vendor']['broken']>[number]} feature
+ */
+function refuseIfBroken([{ vendor }], feature) {
+  if (!vendor.broken?.includes(feature)) return;
+  throw unsupportedError(`No support for ${feature}: this driver would get that wrong`);
 }
 
 /** @param {CompileOptions['headers']} headers @returns {[string, string][]} */
@@ -172,17 +181,12 @@ export function ilInput(devices, given) {
   requireOfAll(devices, 'clCreateProgramWithIL');
   const il = checkBinary(given, 'il');
   /** @param {number} step @returns {NonNullable<Input['compile']>} */
-  const maker = (step) => (context, options) =>
-    buildWithFlags(
-      {
-        context,
-        devices,
-        form: C.FORM_IL,
-        step,
-        parts: [il, ...checkConstants(options.specialization)],
-      },
-      options,
-    );
+  const maker = (step) => (context, options) => {
+    const constants = checkConstants(options.specialization);
+    if (constants.length > 0) refuseIfBroken(devices, 'specialization constants');
+    const parts = [il, ...constants];
+    return buildWithFlags({ context, devices, form: C.FORM_IL, step, parts }, options);
+  };
   return {
     origin: 'il',
     il,
@@ -230,6 +234,8 @@ export async function link(context, inputs, given) {
   const flags = [...library, ...checkRequest(given).flags];
   const [{ devices }] = inputs;
   requireOfAll(devices, 'clLinkProgram');
+  if (flags.includes('-create-library')) refuseIfBroken(devices, 'libraries');
+  if (inputs.some(({ input }) => input.binaries)) refuseIfBroken(devices, 'linking binaries');
   // The caller may release the inputs while their binaries load.
   const programs = inputs.map(({ handle }) => handle && native.duplicate(handle));
   try {

@@ -6,7 +6,7 @@ import { cacheDir } from '../backend/settings.js';
 import { finishOf } from '../backend/tasks.js';
 import { ContextState } from '../state/context.js';
 import { Context } from './context.js';
-import { DeviceState, forBuilds, isRemote } from './device.js';
+import { DeviceState, forBuilds } from './device.js';
 import { chooseDevice, loadDrivers } from './drivers.js';
 import { glPropertyWords } from './gl.js';
 import { watchDevices } from './lost-devices.js';
@@ -54,6 +54,6 @@ async function start(device, properties) {
   const making = finishOf(native.createContext(request)).then(
     (handle) => new ContextState(handle, devices),
   );
-  watchDevices(devices.filter(isRemote), making);
+  watchDevices(devices, making);
   return { devices, making };
 }

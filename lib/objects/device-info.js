@@ -98,13 +98,16 @@ const hex = (bytes) => Buffer.from(bytes).toString('hex');
 /** @param {ArrayBuffer} bytes */
 const uuid = (bytes) => hex(bytes).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 
+/** Those that the driver still calls available, and that will never answer. */
+export const lostDevices = new WeakSet();
+
 /**
  * PoCL fails every query of a remote device that has gone, this one included.
  * @param {DeviceInfo} device
  */
 function isAvailable(device) {
   try {
-    return info(device, C.CL_DEVICE_AVAILABLE, flag);
+    return info(device, C.CL_DEVICE_AVAILABLE, flag) && !lostDevices.has(device);
   } catch (error) {
     if (error instanceof CLError && error.code === 'CL_DEVICE_NOT_AVAILABLE') return false;
     throw error;

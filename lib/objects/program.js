@@ -276,6 +276,7 @@ export class Program extends Resource {
         kernelNames[index],
         state.signatures.get(name),
       );
+      if (description.attributes) native.restoreAttributes(handle, description.attributes);
       const kernelState = new KernelState(handle, this, name, description);
       kernelState.afterLaunch = state.result.watchKernel?.();
       const kernel = new Kernel(kernelState);

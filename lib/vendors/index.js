@@ -61,6 +61,8 @@ import { unlisted } from './unlisted.js';
  * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
  * @property {boolean} [isRemote] Its compiler sees none of this machine's files, and its devices
  *   can go away.
+ * @property {('specialization constants' | 'libraries' | 'linking binaries')[]} [broken] What it
+ *   claims to have, and ignores or crashes on.
  * @property {boolean} [quotesSourceLines] It takes a line's number from `#line`, and its text by
  *   counting.
  * @property {boolean} [firstKeysAreUnsound] Release 0.1 did not know all of its variables.

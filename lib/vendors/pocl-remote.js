@@ -11,4 +11,5 @@ export const poclRemote = {
   linkDropsArgumentInfo: true,
   takesValuesOfAnySize: true,
   isRemote: true,
+  broken: ['specialization constants', 'libraries', 'linking binaries'],
 };

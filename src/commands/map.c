@@ -120,6 +120,13 @@ static void unmap_unseen(Command *command) {
   root->unmapping = unmap;
 }
 
+bool map_is_garbled(const Place *place, const size_t extent[3]) {
+  const Memory *image = place->memory;
+  if (!is_image(place) || !(image->context->state.quirks & QUIRK_PACKS_MAPPED_ROWS)) return false;
+  return (extent[1] * extent[2] > 1 && extent[0] < image->extent[0]) ||
+         (extent[2] > 1 && extent[1] < image->extent[1]);
+}
+
 Command *describe_map(Call *call, Packet *packet) {
   size_t extent[3];
   packet_sizes(call, packet, PACKET_EXTENT, extent);
@@ -131,6 +138,11 @@ Command *describe_map(Call *call, Packet *packet) {
     check_host_access(call, place.memory, packet->flags & FLAG_READS, writes);
   }
   if (is_empty(extent)) call_fail(call, FAILURE_RANGE, "Expected at least one byte to map");
+  if (!call->failure && map_is_garbled(&map->place, extent)) {
+    call_fail(call, FAILURE_UNSUPPORTED,
+              "No support for mapping a region with gaps: this driver gives wrong pixels for it. "
+              "Map whole rows and slices, or use read and write");
+  }
   map->command.task.result = map_result;
   map->command.on_reject = unmap_unseen;
   return &map->command;

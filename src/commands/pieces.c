@@ -171,7 +171,8 @@ static bool is_worth_mapping(const Transfer *whole) {
   bool has_no_gaps =
       is_image(&whole->place) ? memory == memory->root : whole->size == whole->extent[0];
   return has_no_gaps && whole->size > PIECE_BYTES && !whole->command.is_cancelled &&
-         queue_of(&whole->command)->device->shares_host_memory;
+         queue_of(&whole->command)->device->shares_host_memory &&
+         !map_is_garbled(&whole->place, whole->extent);
 }
 
 size_t transfer_in_pieces(Call *call, Task *task) {

@@ -139,16 +139,17 @@ static napi_value create_context(Call *call) {
   return job_start(call, (Job *)creation);
 }
 
-// (the handle of a context, or of anything in one): whether a device of that context has gone.
-static napi_value is_stranded(Call *call) {
+// (the handle of a context, or of anything in one): whether the loss of any daemon strands it.
+static napi_value needs_daemons(Call *call) {
   const Object *object = argument_object(call, 0, NULL);
   if (!object || !object->context_state) return make_flag(call, false);
-  Context *context = (Context *)object->context_state->owner;
-  for (size_t i = 0; i < context->devices.count && !context->is_stranded; i++) {
-    context->is_stranded = !query_number(context->devices.handles[i], CL_DEVICE_AVAILABLE);
+  const DeviceList *devices = &((Context *)object->context_state->owner)->devices;
+  bool needs = false;
+  for (size_t i = 0; i < devices->count; i++) {
+    if (devices->items[i]->quirks & QUIRK_NEEDS_ALL_DAEMONS) needs = true;
   }
-  return make_flag(call, context->is_stranded);
+  return make_flag(call, needs);
 }
 
 const Method context_methods[] = {
-    {"createContext", create_context}, {"isStranded", is_stranded}, {0}};
+    {"createContext", create_context}, {"needsDaemons", needs_daemons}, {0}};

@@ -16,8 +16,6 @@ typedef struct {
   atomic_size_t live_bytes;
   size_t peak_bytes;
   bool shares_gl;
-  // One of its devices has gone, if only for a while. Only the JS thread uses it.
-  bool is_stranded;
 } Context;
 
 extern const Type context_type;

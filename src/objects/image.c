@@ -176,11 +176,17 @@ static void check_backing(Call *call, const Memory *image, const Memory *base) {
   if (base ? base->kind != MEMORY_BUFFER || !(flat || wants_buffer) : wants_buffer) {
     call_fail(call, FAILURE_TYPE, "Only a 1D or 2D image can be backed by a Buffer");
   }
-  if (base && wants_buffer && image->context->state.quirks & QUIRK_NO_BUFFER_IMAGES) {
-    call_fail(call, FAILURE_UNSUPPORTED,
-              "No support for 1D images over a buffer: this driver gives wrong pixels for them");
-  }
   if (base && flat) call_require(call, &image->context->support, NEED_IMAGE_2D_FROM_BUFFER);
+}
+
+static void refuse_faulty_shape(Call *call, cl_mem_object_type type, unsigned quirks) {
+  bool is_array = type == CL_MEM_OBJECT_IMAGE1D_ARRAY || type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+  if (is_array ? quirks & QUIRK_NO_IMAGE_ARRAYS
+               : type == CL_MEM_OBJECT_IMAGE1D_BUFFER && quirks & QUIRK_NO_BUFFER_IMAGES) {
+    call_fail(call, FAILURE_UNSUPPORTED,
+              "No support for %s: this driver gives wrong pixels for them",
+              is_array ? "image arrays" : "1D images over a buffer");
+  }
 }
 
 // A driver's own copy of a large array would hold the JS thread several times as long as ours, and
@@ -216,6 +222,7 @@ static napi_value create_image(Call *call) {
   image->pixel_size = pixel_size_of(format);
   for (int i = 0; i < 3; i++) image->extent[i] = extent[i];
   check_backing(call, image, base);
+  refuse_faulty_shape(call, type, context->state.quirks);
   check_extent(call, image, limits);
   check_format(call, image, format);
   size_t box[3] = {extent[0] * image->pixel_size, extent[1], extent[2]};

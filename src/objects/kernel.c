@@ -73,10 +73,8 @@ static void probe_parameter(cl_kernel kernel, cl_uint index, Parameter *paramete
   }
 }
 
-static void read_required_size_from_attributes(cl_kernel kernel, size_t sizes[3]) {
+static void parse_required_size(char *attributes, size_t sizes[3]) {
   static const char START[] = "reqd_work_group_size(";
-  char attributes[1024] = "";
-  (void)cl.clGetKernelInfo(kernel, CL_KERNEL_ATTRIBUTES, sizeof attributes - 1, attributes, NULL);
   char *next = strstr(attributes, START);
   if (!next) return;
   next += strlen(START);
@@ -95,8 +93,11 @@ static KernelLimits read_limits(cl_kernel kernel, cl_device_id device, unsigned 
                                     &limits.local_memory_size, NULL);
   (void)cl.clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                                     sizeof limits.required_size, limits.required_size, NULL);
-  if (quirks & QUIRK_HIDES_REQUIRED_SIZE)
-    read_required_size_from_attributes(kernel, limits.required_size);
+  if (quirks & QUIRK_HIDES_REQUIRED_SIZE) {
+    char text[1024] = "";
+    (void)cl.clGetKernelInfo(kernel, CL_KERNEL_ATTRIBUTES, sizeof text - 1, text, NULL);
+    parse_required_size(text, limits.required_size);
+  }
   return limits;
 }
 
@@ -288,4 +289,18 @@ static napi_value create_kernel(Call *call) {
   return handle_return(call, kernel);
 }
 
-const Method kernel_methods[] = {{"createKernel", create_kernel}, {0}};
+// (kernel, attributes): gives those that were stored with a binary, for a driver that loses them.
+static napi_value restore_attributes(Call *call) {
+  Kernel *kernel = argument_object(call, 0, &kernel_type);
+  char *attributes = argument_text(call, 1);
+  const Program *program = call->failure ? NULL : (Program *)kernel->object.parent;
+  for (size_t i = 0; program && i < program->devices.count; i++) {
+    if (program->devices.items[i]->quirks & QUIRK_HIDES_REQUIRED_SIZE)
+      parse_required_size(attributes, kernel->code->limits[i].required_size);
+  }
+  free(attributes);
+  return NULL;
+}
+
+const Method kernel_methods[] = {
+    {"createKernel", create_kernel}, {"restoreAttributes", restore_attributes}, {0}};

@@ -35,7 +35,8 @@ static unsigned quirks_of_pocl(cl_platform_id platform, cl_device_id device) {
   if (is_cpu) quirks |= QUIRK_32_BIT_GROUP_COUNT;
   if (is_remote(device)) {
     return quirks | QUIRK_HIDES_REQUIRED_SIZE | QUIRK_DROPS_SUB_BUFFER_OFFSET |
-           QUIRK_FIXED_VALUE_SIZES;
+           QUIRK_FIXED_VALUE_SIZES | QUIRK_NO_IMAGE_ARRAYS | QUIRK_PACKS_MAPPED_ROWS |
+           QUIRK_NEEDS_ALL_DAEMONS;
   }
   if (!is_cpu) return quirks;
   quirks |= QUIRK_QUICK_RELEASE | QUIRK_CODE_PER_LOCAL_SIZE | QUIRK_PRIVATE_MEMORY_ON_STACK |

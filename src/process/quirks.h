@@ -63,6 +63,12 @@ typedef enum {
   QUIRK_DROPS_SUB_BUFFER_OFFSET = 1 << 23,
   // PoCL-Remote makes room for the values of a kernel's first launch, and overruns it with larger.
   QUIRK_FIXED_VALUE_SIZES = 1 << 24,
+  // PoCL-Remote gives zeroes for the layers of an image array.
+  QUIRK_NO_IMAGE_ARRAYS = 1 << 25,
+  // PoCL-Remote leaves no gaps between the rows of a mapped region, whatever pitch it reports.
+  QUIRK_PACKS_MAPPED_ROWS = 1 << 26,
+  // PoCL-Remote connects a client's daemons to each other, and all stop serving it if one ends.
+  QUIRK_NEEDS_ALL_DAEMONS = 1 << 27,
 } Quirk;
 
 unsigned quirks_of(cl_platform_id platform, cl_device_id device);

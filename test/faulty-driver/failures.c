@@ -110,6 +110,13 @@ static cl_mem note_pinning(cl_context context, cl_mem_flags flags, size_t size, 
   return real.clCreateBuffer(context, flags, size, host, status);
 }
 
+static cl_int note_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+  char line[48];
+  snprintf(line, sizeof line, "argument %u %zu", index, size);
+  note(line);
+  return real.clSetKernelArg(kernel, index, size, value);
+}
+
 static cl_program create_from_source(cl_context context, cl_uint count, const char **texts,
                                      const size_t *lengths, cl_int *status) {
   note("source");
@@ -173,6 +180,7 @@ void add_failures(cl_icd_dispatch *table) {
   if (fault("lose-callbacks")) table->clSetEventCallback = lose_callback;
   if (fault("no-argument-info")) table->clGetKernelArgInfo = withhold_argument_info;
   if (fault("note-pinning")) table->clCreateBuffer = note_pinning;
+  if (fault("note-arguments")) table->clSetKernelArg = note_argument;
   if (fault("memory")) {
     table->clCreateBuffer = create_limited_buffer;
     table->clReleaseMemObject = release_limited_buffer;

@@ -1,36 +1,14 @@
 // The package as users get it, in empty folders outside the checkout.
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { root } from '../../scripts/run.js';
 import { needCondaPackage, needPackages } from '../../scripts/system-packages.js';
-
-const here = (name) => join(root, 'test/package', name);
-// npm tells its scripts about this project, and the others must not hear of it.
-const outside = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_(local_)?prefix)/.test(name),
-  ),
-);
-const run = (cwd, [command, ...args], env) =>
-  execFileSync(command, args, {
-    cwd,
-    env: { ...outside, ...env },
-    encoding: 'utf8',
-    stdio: 'pipe',
-  });
+import { here, outside, projectWith, run, scratch, tarball } from './projects.js';
 
 describe('the package', () => {
-  let scratch, tarball, installed;
-
-  function projectWith(spec, flags = [], env = {}) {
-    const cwd = fs.mkdtempSync(join(scratch, 'project-'));
-    fs.writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
-    run(cwd, ['npm', 'install', ...flags, spec], env);
-    return cwd;
-  }
+  let installed;
 
   function assertWorks(cwd, node = process.execPath) {
     const env = { PATH: `${dirname(node)}:${process.env.PATH}` };
@@ -47,12 +25,8 @@ describe('the package', () => {
 
   before(() => {
     needPackages('git', 'binutils');
-    scratch = fs.mkdtempSync(join(tmpdir(), 'opencl-napi-package-'));
-    run(root, ['npm', 'pack', '--pack-destination', scratch]);
-    tarball = join(scratch, fs.readdirSync(scratch)[0]);
     installed = projectWith(tarball, ['--ignore-scripts', '--offline']);
   });
-  after(() => fs.rmSync(scratch, { recursive: true, force: true }));
 
   it('is small, and installs with no scripts, downloads or dependencies', () => {
     assert.ok(fs.statSync(tarball).size < 2 ** 20);
@@ -94,6 +68,19 @@ describe('the package', () => {
       assert.doesNotMatch(elf, /libOpenCL|libstdc/);
       assert.ok(minors.length > 0 && Math.max(...minors) <= 28, String(minors));
     }
+  });
+
+  it('has a prebuild for Windows that needs only Node and the system', () => {
+    const addon = 'node_modules/opencl-napi/prebuilds/win32-x64/opencl.node';
+    const headers = run(installed, ['objdump', '-p', addon]);
+    const needed = headers.match(/(?<=DLL Name: ).*/g);
+    assert.match(headers, /pei-x86-64/);
+    assert.deepEqual(
+      needed
+        .filter((name) => !/^(api-ms-win-.*|kernel32|shell32)\.dll$/i.test(name))
+        .map((name) => name.toLowerCase()),
+      ['node.exe'],
+    );
   });
 
   it('builds from a git URL', () => {

@@ -47,7 +47,7 @@ export const driversIn = (folder) => ({
  * - `events-in-order`: no event ends while the kernel `hold` runs, and no buffer gets initial data
  * - `late-results`: a read's bytes appear only when its event is waited for
  * - `no-callbacks`: with that, setting an event's callback ends the process
- * - `note-releases`, `note-pinning`, `lose-callbacks`
+ * - `note-releases`, `note-pinning`, `note-arguments`, `lose-callbacks`
  * - `stand-ins`: built-in kernels, pipes, device-side queues and GL sharing
  * - `portable`: a device with a fixed name, whose binaries are their source
  * - `log`: a file for a line about each call of interest

@@ -20,7 +20,7 @@ export async function fuzz({ range }, seed = 1) {
   const objects = [
     ...[context, context.device, program, program.kernel('k'), context.queue],
     context.createQueue({
-      profiling: true,
+      profiling: context.device.queueProperties.has('profiling'),
       outOfOrder: context.device.queueProperties.has('out-of-order'),
     }),
     ...[
