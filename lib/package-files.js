@@ -20,8 +20,8 @@ function firstExisting(...places) {
   return undefined;
 }
 
-// webpack follows `import.meta.url` where it stands in the call, takes a pattern, and fails at a
-// whole name that is missing. ncc and @vercel/nft take only whole names, also through a variable.
+// webpack and @vercel/nft follow `import.meta.url` where it stands in the call, and take a pattern.
+// webpack fails at a whole name that is missing. ncc takes only whole names, also through a variable.
 const here = import.meta.url;
 /** @param {string} folder */
 const addonIn = (folder) => new URL(`../${folder}/opencl.node`, import.meta.url);
@@ -36,8 +36,9 @@ export const addonPath =
     () => new URL(`${prebuilds()}/${target}/opencl.node`),
   );
 
-export const saverPath = () =>
-  firstExisting(
-    () => new URL('../dist/saver.cjs', import.meta.url),
-    () => new URL('../dist/saver.cjs', here),
-  );
+// @vercel/nft overlooks a name that is all of an arrow function without parameters.
+function saver() {
+  return new URL('../dist/saver.cjs', import.meta.url);
+}
+
+export const saverPath = () => firstExisting(saver, () => new URL('../dist/saver.cjs', here));

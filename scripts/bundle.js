@@ -77,6 +77,7 @@ await write(
 writeFileSync(`${dist}/commonjs/package.json`, '{ "type": "commonjs" }\n');
 // For what cannot `require` an ES module, such as Jest.
 await write(`${lib}index.js`, commonJs('index.cjs'), packageFilesApart);
+writeFileSync(`${dist}/index.d.cts`, "export * from './types/index.js';\n");
 await write(
   { index: `${lib}index.js`, cli: `${lib}cli/main.js` },
   { dir: dist, manualChunks: chunkOf, chunkFileNames: 'chunk-[name].js' },

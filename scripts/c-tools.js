@@ -1,7 +1,7 @@
 // Formats and checks the C: `format`, `lint`, or `commands` for compile_commands.json.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { addonSources, C_FLAGS, filesIn, root, run } from './run.js';
+import { C_FLAGS, filesIn, root, run } from './run.js';
 import { needPackages } from './system-packages.js';
 
 const allFiles = ['src', 'test', 'bench'].flatMap((folder) => filesIn(folder, /\.[ch]$/));

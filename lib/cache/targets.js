@@ -50,7 +50,9 @@ export async function entryOf({ log, description, ...rest }, device, binary) {
 }
 
 /** @type {AfterLaunch} */
-const afterLaunch = (result) => result?.askedSaver && watchSaver();
+const afterLaunch = (result) => {
+  if (result?.askedSaver) watchSaver();
+};
 
 /**
  * Has the addon put each function in place as a launch needs it, and ask for those that are

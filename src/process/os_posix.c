@@ -239,6 +239,9 @@ void os_stdout_block(void) {
 
 static bool (*_Atomic exit_handler)(void);
 
+// For an exit that goes on either way, since only glibc's on_exit tells a handler the code.
+static void run_plain_exit_handler(void) { atomic_load (&exit_handler)(); }
+
 #ifdef __GLIBC__
 static void run_exit_handler(int code, void *unused) {
   if (atomic_load(&exit_handler)()) return;
@@ -248,16 +251,15 @@ static void run_exit_handler(int code, void *unused) {
   fflush(stdout);
   _exit(code);
 }
-#else
-// Only glibc tells a handler the exit code, so elsewhere the exit goes on either way.
-static void run_exit_handler(void) { atomic_load (&exit_handler)(); }
 #endif
 
 void os_at_exit(bool (*handler)(void)) {
   atomic_store(&exit_handler, handler);
 #ifdef __GLIBC__
   on_exit(run_exit_handler, NULL);
+  // Bun ends in that way.
+  at_quick_exit(run_plain_exit_handler);
 #else
-  atexit(run_exit_handler);
+  atexit(run_plain_exit_handler);
 #endif
 }

@@ -56,7 +56,9 @@ async function assertStartsWarm([command, ...args], cwd) {
       [`${origin} 2,4,6\n`, origin === 'cache' ? 0 : null],
       stderr,
     );
-    while (fs.readdirSync(env.TMPDIR).some((name) => name.startsWith('opencl'))) await sleep(50);
+    const isSaving = () => fs.readdirSync(env.TMPDIR).some((name) => name.startsWith('opencl'));
+    for (let looks = 0; isSaving() && looks < 600; looks++) await sleep(50);
+    assert.ok(!isSaving(), 'The scratch folder was left behind');
   }
 }
 
@@ -76,7 +78,7 @@ describe('hosts', () => {
     webpack(entry, path) {
       const config = { mode: 'production', target: 'node', entry: `./${entry}`, output: { path } };
       node(`require('webpack')(${JSON.stringify(config)}, (error, stats) =>
-        assert.equal(error ?? stats.toString('errors-warnings'), ''))`);
+        assert.match(error ?? stats.toString('errors-warnings'), /compiled successfully$/))`);
       return 'main.js';
     },
     ncc(entry, out) {
@@ -115,7 +117,7 @@ describe('hosts', () => {
       const esbuild = (...more) => run(project, ['node_modules/.bin/esbuild', ...options, ...more]);
       const alone = join(newFolder(), `main.${kind}`);
       esbuild(`--outfile=${alone}`);
-      assert.throws(() => run('/', [process.execPath, alone]), /--external:opencl-napi/);
+      assert.throws(() => run('/', [process.execPath, alone]), /Mark 'opencl-napi' as external/);
       esbuild(`--outfile=out/main.${kind}`, '--external:opencl-napi');
       await assertStartsWarm([process.execPath, `out/main.${kind}`], project);
     });

@@ -148,6 +148,10 @@ describe('the package', () => {
 
   it('has types that a TypeScript program compiles against', () => {
     fs.copyFileSync(here('consumer.ts'), join(installed, 'consumer.ts'));
+    fs.writeFileSync(
+      join(installed, 'required.cts'),
+      "import cl = require('opencl-napi');\nexport const all: cl.Device[] = cl.devices();",
+    );
     const options =
       '--noEmit --strict --module nodenext --target es2022 --lib esnext --types node'.split(' ');
     const tsc = [
@@ -156,7 +160,7 @@ describe('the package', () => {
       '--typeRoots',
       join(root, 'node_modules/@types'),
     ];
-    const { status, stdout } = spawnSync(tsc[0], [...tsc.slice(1), 'consumer.ts'], {
+    const { status, stdout } = spawnSync(tsc[0], [...tsc.slice(1), 'consumer.ts', 'required.cts'], {
       cwd: installed,
       encoding: 'utf8',
     });
