@@ -188,7 +188,7 @@ describe('kernel arguments', () => {
     const source = 'kernel void k(global int *x) { x[get_global_id(0)] = get_local_size(0); }';
     const run = (one) => t.queue.run(one.kernel('k'), { global: 10, local: 4, args: [x] });
     const uniform = await t.context.build(source);
-    if (!t.context.device.nonUniformWorkGroupSupport) {
+    if (versionOf(t.context.device) < 2 || !t.context.device.nonUniformWorkGroupSupport) {
       throws(() => run(uniform), RangeError, /local size 4 does not divide the global size 10/);
       return;
     }

@@ -20,7 +20,7 @@ describe('drivers', () => {
   describe('a driver that fails to load', () => {
     const BROKEN = {
       'absent.icd': ['libabsent.so\n', /libabsent\.so.*No such file/],
-      'plain.icd': ['libm.so.6\n', /clIcdGetPlatformIDsKHR|clGetExtensionFunctionAddress/],
+      'plain.icd': ['libm.so.6\n', /is no OpenCL driver/],
       'saved-on-windows.icd': ['libm.so.6\r\n', /Windows line ending/],
     };
     const folderOfBroken = () =>

@@ -76,7 +76,13 @@ void os_folder_remove(const char *path) {
   if (first_held != INVALID_HANDLE_VALUE) CloseHandle(first_held);
   first_held = INVALID_HANDLE_VALUE;
   SHFILEOPSTRUCTW operation = {.wFunc = FO_DELETE, .pFrom = wide, .fFlags = FOF_NO_UI};
-  if (os_widen(path, wide)) SHFileOperationW(&operation);
+  if (!os_widen(path, wide)) return;
+  // The saver's children hold their files for a moment after it has ended.
+  for (int tries = 0; tries < 10; tries++) {
+    SHFileOperationW(&operation);
+    if (GetFileAttributesW(wide) == INVALID_FILE_ATTRIBUTES) return;
+    Sleep(20);
+  }
 }
 
 // PoCL for Windows links by itself, and what it does without room is not known. So nothing is

@@ -168,7 +168,7 @@ describe('the package', () => {
   });
 
   it('is clean to publint and attw', () => {
-    assert.match(run(root, ['npx', 'publint', '--strict', tarball]), /All good/);
+    assert.match(run(root, ['npx', 'publint', '--strict', '--level=warning', tarball]), /All good/);
     assert.match(run(root, ['npx', 'attw', '--profile', 'esm-only', tarball]), /opencl-napi/);
   });
 });

@@ -7,6 +7,8 @@ const NEED_POSIX = [
   'keeps a signal handler',
   'for a user who can write neither',
   'the scratch folders of live ones',
+  // Removing a folder that is in use.
+  'after a cleaner has emptied',
   // /proc, and programs such as sh and cc.
   'opens no driver when it is loaded',
   'ends the thread of a queue',
@@ -29,6 +31,8 @@ const NEED_MORE_THAN_WINE = [
   "gives all of a kernel's printf",
   'where the time or an include cannot be known',
   'are left to the compiler',
+  // Node cannot connect to a local port.
+  'warms a volume, and serves from it',
   // These look at the functions that PoCL has loaded.
   'a warm start on PoCL has the functions',
   'a warm start on PoCL compiles nothing',
