@@ -92,7 +92,6 @@
     'conditions': [
       ['OS=="win"', {
         'sources': ['src/process/os_windows.c', 'src/process/os_windows_files.c'],
-        'libraries': ['shell32.lib'],
       }, {
         'sources': [
           'src/process/os_posix.c',

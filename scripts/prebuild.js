@@ -28,7 +28,7 @@ symlinkSync('/usr/include/CL', join(work, 'CL'));
 function windowsLinkFlags() {
   const definitions = 'node_modules/node-api-headers/def/node_api.def';
   run(zig, ['dlltool', '-m', 'i386:x86-64', '-d', definitions, '-l', `${work}/node.lib`]);
-  return [`${work}/node.lib`, '-lshell32', `-Wl,--out-implib,${work}/opencl.lib`];
+  return [`${work}/node.lib`, `-Wl,--out-implib,${work}/opencl.lib`];
 }
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TARGETS);

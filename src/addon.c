@@ -143,7 +143,7 @@ static napi_value shut_down(Call *call) {
   inbox_close(call->state->inbox);
   inbox_wait_until_idle(call->state->inbox, PROCESS_PATIENCE_MICROSECONDS);
   note_whether_quiet(CONTAINER_OF(call->state, Instance, state));
-  exit_guard_arm();
+  exit_announce();
   return NULL;
 }
 

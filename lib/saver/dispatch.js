@@ -50,6 +50,7 @@ function parentIsAlive() {
 
 function makeOwnFolder() {
   delete process.env.TMPDIR;
+  delete process.env.TEMP;
   const folder = makePrivateFolder() ?? fs.mkdtempSync(`${scratch}/saver/job-`);
   native.holdFolder(folder);
   return folder;
@@ -67,6 +68,7 @@ async function runChild(paths, job) {
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
       timeout: LONGEST_JOB_MS,
       killSignal: 'SIGKILL',
+      windowsHide: true,
     });
     job.child = child;
     /** @type {Outcome | undefined} */

@@ -13,3 +13,6 @@ void driver_work_end(void);
 void exit_guard_arm(void);
 // Runs at exit, after the wait for the driver.
 void exit_set_last_step(void (*step)(void));
+
+// For when JS hears that the process is about to end.
+void exit_announce(void);

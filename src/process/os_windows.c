@@ -140,7 +140,7 @@ uintptr_t os_process_start(char *arguments, char *environment) {
   wchar_t wide_line[PATH_CHARACTERS];
   STARTUPINFOW startup = {.cb = sizeof startup};
   PROCESS_INFORMATION started = {0};
-  DWORD flags = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP | CREATE_UNICODE_ENVIRONMENT;
+  DWORD flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP | CREATE_UNICODE_ENVIRONMENT;
   if (variables && MultiByteToWideChar(CP_UTF8, 0, environment, length, variables, length) &&
       os_widen(line, wide_line) &&
       CreateProcessW(NULL, wide_line, NULL, NULL, FALSE, flags, variables, NULL, &startup,

@@ -1,6 +1,6 @@
 #include "os.h"
 
-#include <shellapi.h>
+#include <wchar.h>
 
 bool os_file_exists(const char *path) {
   wchar_t wide[PATH_CHARACTERS];
@@ -71,18 +71,32 @@ bool os_folder_alias(const char *path, char *alias, size_t size) { return false;
 
 bool os_folder_allows_code(const char *path) { return true; }
 
+// Links are removed, and not followed. `path` has room for PATH_CHARACTERS, and is put back.
+static bool remove_tree(wchar_t *path) {
+  size_t length = wcslen(path);
+  WIN32_FIND_DATAW entry;
+  if (length + 2 + MAX_PATH >= PATH_CHARACTERS) return false;
+  wcscpy(path + length, L"\\*");
+  HANDLE search = FindFirstFileW(path, &entry);
+  for (bool found = search != INVALID_HANDLE_VALUE; found; found = FindNextFileW(search, &entry)) {
+    if (wcscmp(entry.cFileName, L".") == 0 || wcscmp(entry.cFileName, L"..") == 0) continue;
+    wcscpy(path + length + 1, entry.cFileName);
+    if (!(entry.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY)) DeleteFileW(path);
+    else if (entry.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) RemoveDirectoryW(path);
+    else remove_tree(path);
+  }
+  if (search != INVALID_HANDLE_VALUE) FindClose(search);
+  path[length] = L'\0';
+  return RemoveDirectoryW(path) || GetFileAttributesW(path) == INVALID_FILE_ATTRIBUTES;
+}
+
 void os_folder_remove(const char *path) {
   wchar_t wide[PATH_CHARACTERS];
   if (first_held != INVALID_HANDLE_VALUE) CloseHandle(first_held);
   first_held = INVALID_HANDLE_VALUE;
-  SHFILEOPSTRUCTW operation = {.wFunc = FO_DELETE, .pFrom = wide, .fFlags = FOF_NO_UI};
   if (!os_widen(path, wide)) return;
   // The saver's children hold their files for a moment after it has ended.
-  for (int tries = 0; tries < 10; tries++) {
-    SHFileOperationW(&operation);
-    if (GetFileAttributesW(wide) == INVALID_FILE_ATTRIBUTES) return;
-    Sleep(20);
-  }
+  for (int tries = 0; tries < 10 && !remove_tree(wide); tries++) Sleep(20);
 }
 
 // PoCL for Windows links by itself, and what it does without room is not known. So nothing is

@@ -77,7 +77,7 @@ describe('the package', () => {
     assert.match(headers, /pei-x86-64/);
     assert.deepEqual(
       needed
-        .filter((name) => !/^(api-ms-win-.*|kernel32|shell32)\.dll$/i.test(name))
+        .filter((name) => !/^(api-ms-win-.*|kernel32)\.dll$/i.test(name))
         .map((name) => name.toLowerCase()),
       ['node.exe'],
     );
