@@ -99,8 +99,7 @@ export async function compileSources(build, sources, whyUnfollowed = sources.why
       ...((headers && devices[0].vendor.objectFlags) ?? []),
     ],
     parts: [prepared.text],
-    // A build on a daemon that has gone never ends, and must not hold up another daemon's.
-    key: devices[0].vendor.isRemote ? 0 : jobKeyOf(build, sources),
+    key: jobKeyOf(build, sources),
     mendLog(/** @type {string} */ log) {
       unfollowed ??= prepared.unfollowedIn(log);
       return withHiddenCauses(prepared.mendLog(log), source);

@@ -4,7 +4,7 @@
 import * as C from '../backend/constants.js';
 import { driverError } from '../backend/errors.js';
 import { native } from '../backend/native.js';
-import { pollSoon, setTimeout, tasks } from '../backend/tasks.js';
+import { ignore, pollSoon, setTimeout, tasks } from '../backend/tasks.js';
 import { cancel, Command } from '../commands/command.js';
 import { EventState } from '../state/event.js';
 import { lostDevices } from './device-info.js';
@@ -26,9 +26,7 @@ function settleStranded() {
   const error = driverError(C.CL_DEVICE_NOT_AVAILABLE, 'clGetDeviceInfo', {
     detail: 'the connection to a remote device was lost',
   });
-  for (const context of Array.from(contexts, (reference) => reference.deref())) {
-    if (context && native.needsDaemons(context.handle)) context.lose(error);
-  }
+  for (const reference of contexts) reference.deref()?.lose(error);
   const stranded = [...tasks.values()].filter(
     ({ status, handle }) => status === 'pending' && native.needsDaemons(handle),
   );
@@ -59,8 +57,5 @@ export function watchDevices(used, made) {
   for (const device of used[0].platform.devices) {
     if (!device.available || isRemote(device)) devices.add(device);
   }
-  made.then(
-    (context) => contexts.add(new WeakRef(context)),
-    () => {},
-  );
+  made.then((context) => contexts.add(new WeakRef(context)), ignore);
 }

@@ -68,11 +68,14 @@ static Functions *functions_for(const Launch *launch) {
   return functions_of((Program *)launch->kernel->object.parent, launch->device_index);
 }
 
+static const size_t *offset_of(const Launch *launch) {
+  return launch->offset[0] || launch->offset[1] || launch->offset[2] ? launch->offset : NULL;
+}
+
 static Shape shape_of(const Launch *launch) {
-  Shape shape = {0};
+  Shape shape = {.has_offset = offset_of(launch) != NULL};
   for (int axis = 0; axis < 3; axis++) {
     shape.local[axis] = launch->local[axis];
-    shape.has_offset |= launch->offset[axis] != 0;
     if (launch->global[axis] > shape.width) shape.width = launch->global[axis];
   }
   return shape;
@@ -107,10 +110,6 @@ static Spares *prepare(Launch *launch) {
     launch->command.conclude = count_time;
   }
   return spares;
-}
-
-static const size_t *offset_of(const Launch *launch) {
-  return launch->offset[0] || launch->offset[1] || launch->offset[2] ? launch->offset : NULL;
 }
 
 static bool is_uniform(const Launch *launch) {

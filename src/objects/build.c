@@ -253,8 +253,7 @@ static void check_build(Call *call, const Build *build) {
 
 // ([context, count, devices..., form, step, key, links late, count, sizes..., count, programs...],
 //  parts, options, the linker's options, the compiler's folder or ''): a task. Builds with one key
-//  run one after another,
-// so that all but the first find their result in the driver's own cache.
+// run one after another, so that all but the first find their result in the driver's own cache.
 static napi_value start_build(Call *call) {
   Words words = argument_words(call, 0);
   Bytes bytes = argument_bytes(call, 1);
