@@ -58,6 +58,7 @@
       'src/objects/queue.c',
       'src/objects/sampler.c',
       'src/objects/svm.c',
+      'src/objects/trace.c',
       'src/objects/usage.c',
       'src/process/exit.c',
       'src/process/loader.c',

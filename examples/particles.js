@@ -13,11 +13,12 @@ const [FRAMES, STEPS] = [4, 24];
 // Positions are in 1/65536 of the picture's height, so the device and JS agree exactly.
 const [ONE, GRAVITY] = [65536, 60];
 
+const Particle = cl.struct('Particle', { x: 'int', y: 'int', vx: 'int', vy: 'int' });
+
 const context = await cl.createContext();
 const { queue } = context;
 const program = await context.build(
-  `typedef struct { int x, y, vx, vy; } Particle;
-
+  `${Particle.declaration}
    kernel void advance(global Particle *all) {
      Particle p = all[get_global_id(0)];
      for (int i = 0; i < STEPS; i++) {
@@ -42,28 +43,26 @@ const program = await context.build(
 );
 
 // Seven jets, with a spread from a fixed sequence.
-const state = new Int32Array(count * 4);
-for (let i = 0; i < count; i++) {
+const state = Array.from({ length: count }, (_, i) => {
   const [along, across] = [(i * 0.7548777) % 1, (i * 0.5698403) % 1];
   const angle = ((i % 7) - 3) * 0.09 + (across - 0.5) * 0.035;
   const speed = 1100 + 1650 * Math.sqrt(along);
-  state.set([ONE, 0, Math.sin(angle) * speed, Math.cos(angle) * speed], i * 4);
-}
-const particles = context.createBuffer(state.buffer);
+  const [vx, vy] = [Math.sin(angle) * speed, Math.cos(angle) * speed].map(Math.trunc);
+  return { x: ONE, y: 0, vx, vy };
+});
+const particles = context.createBuffer(Particle.pack(state)).as(Particle);
 const density = context.createBuffer({ type: Uint32Array, length: width * height });
 const frame = context.createBuffer(width * height * 4, { pinned: true });
 
 function advanceInJs() {
   const expected = new Uint32Array(width * height);
-  for (let at = 0; at < state.length; at += 4) {
-    let [x, y, , vy] = state.subarray(at, at + 4);
+  for (const p of state) {
     for (let i = 0; i < STEPS; i++) {
-      x += state[at + 2];
-      y += vy -= GRAVITY;
-      if (y < 0) [y, vy] = [-y, Math.trunc((-vy * 3) / 4)];
+      p.x += p.vx;
+      p.y += p.vy -= GRAVITY;
+      if (p.y < 0) [p.y, p.vy] = [-p.y, Math.trunc((-p.vy * 3) / 4)];
     }
-    state.set([x, y, state[at + 2], vy], at);
-    const [column, row] = [x, y].map((position) => Math.trunc((position * height) / ONE));
+    const [column, row] = [p.x, p.y].map((position) => Math.trunc((position * height) / ONE));
     if (column >= 0 && column < width && row < height)
       expected[(height - 1 - row) * width + column]++;
   }

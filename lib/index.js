@@ -16,6 +16,7 @@ export { CommandQueue } from './objects/queue.js';
 export { Sampler } from './objects/sampler.js';
 export { CLError } from './backend/errors.js';
 export { configure } from './backend/settings.js';
+export { struct } from './backend/structs.js';
 export { local } from './backend/values.js';
 
 export const [char, char2, char3, char4, char8, char16] = integerFamily('char');
@@ -41,3 +42,8 @@ export const [double, double2, double3, double4, double8, double16] = floatFamil
 /** @typedef {import('./backend/values.js').TypedValue} TypedValue */
 /** @template T @typedef {import('./objects/mapping.js').Mapping<T>} Mapping */
 /** @template T @typedef {import('./objects/event.js').Enqueued<T>} Enqueued */
+/**
+ * @template {import('./backend/structs.js').Fields} [F=import('./backend/structs.js').Fields]
+ * @typedef {import('./backend/structs.js').Layout<F>} Layout
+ */
+/** @template L @typedef {import('./backend/structs.js').Unpacked<L>} Unpacked */

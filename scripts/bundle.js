@@ -16,7 +16,8 @@ const dist = `${lib}../dist`;
 function chunkOf(id) {
   const name = relative(lib, id).replaceAll('\\', '/');
   if (/^(index|cli\/.*)\.js$/.test(name)) return undefined;
-  const loadsLater = /^(cache\/(?!index)|compile\/(?!inputs|native-build|request|signatures))/;
+  const loadsLater =
+    /^(cache\/(?!index)|compile\/(?!inputs|native-build|request|signatures|type-probe))/;
   return loadsLater.test(name) ? 'builds' : 'core';
 }
 

@@ -155,7 +155,7 @@ static const Method *const all_methods[] = {
     svm_methods,         pipe_methods,    image_methods,   sampler_methods,  gl_methods,
     host_memory_methods, build_methods,   program_methods, kernel_methods,   enqueue_methods,
     cancel_methods,      job_methods,     scratch_methods, variable_methods, saver_methods,
-    function_methods,    usage_methods,   icd_methods};
+    function_methods,    usage_methods,   icd_methods,     trace_methods};
 
 // This runs after the last finalizer of a view, which may have started an unmap and a release.
 static void free_instance(napi_env env, void *data, void *unused) {

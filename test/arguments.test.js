@@ -100,6 +100,7 @@ describe('kernel arguments', () => {
   it('has the signature, and takes arguments by name', async () => {
     assert.deepEqual(program.kernel('optional').parameters[1], {
       name: 'maybe',
+      baseType: 'int*',
       type: 'int*',
       addressSpace: 'global',
       access: null,
@@ -143,18 +144,17 @@ describe('kernel arguments', () => {
     for (const one of [built, await t.context.loadProgram(file)]) {
       const launch = async (...args) =>
         t.queue.run(one.kernel('f'), { global: 1, args: [out, ...args] });
-      for (const [args, message] of [
-        [[cl.double(2), pair], /Expected 4 bytes for argument 'by' \(real\) of f but received 8/],
-        [[cl.float(2), new Uint8Array(9)], /Expected 16 bytes for argument 'pair'.*received 9/],
-        [[cl.float(2), new Uint8Array(2000)], /Expected 16 bytes.*received 2000/],
-      ]) {
-        // Other drivers check it themselves.
-        if (t.context.platform.name === 'Portable Computing Language') {
-          await rejects(launch(...args), RangeError, message);
-        } else {
-          await rejects(launch(...args), 'CL_INVALID_ARG_SIZE', /during the run of f/);
-        }
-      }
+      await rejects(
+        launch(cl.double(2), pair),
+        TypeError,
+        /a float for argument 'by' \(real\) of f/,
+      );
+      for (const { length } of [Array(9), Array(2000)])
+        await rejects(
+          launch(2, new Uint8Array(length)),
+          RangeError,
+          /Expected 16 bytes for argument 'pair'/,
+        );
       await launch(cl.float(2), pair);
       assert.deepEqual([...(await t.queue.read(out))], [42n]);
     }
@@ -295,11 +295,7 @@ describe('kernel arguments', () => {
       [add([x, 1], { global: undefined }), TypeError, /for global but received undefined/],
       [add([x, 1], { globals: 1 }), TypeError, /Unknown option 'globals'/],
       [run('fixed', [x], { local: 2 }), RangeError, /\[4, 1, 1\] that fixed requires/],
-      [
-        run('custom', [floats, 2, new Float32Array(8)]),
-        TypeError,
-        /typed value such as cl\.float\(2\).*real is a typedef/,
-      ],
+      [run('custom', [floats, 2, 2]), TypeError, /the struct's bytes, for argument 'item'/],
       [run('store_float', [floats, 1n, ...vectors]), TypeError, /a number for argument 'one'/],
       [
         run('store_float', [t.context.createBuffer(new Float64Array(1)), 1, ...vectors]),

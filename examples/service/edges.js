@@ -27,8 +27,8 @@ function decode(png) {
 export async function findEdges(png, signal) {
   const { width, height, data } = decode(png);
   if (data.length === 0) throw new BadPicture('The picture has no pixels');
-  const pixels = context.createBuffer(data, { access: 'read' });
-  const strength = context.createBuffer(width * height, { uninitialized: true });
+  const pixels = context.createBuffer(data, { access: 'read', label: 'pixels' });
+  const strength = context.createBuffer(width * height, { uninitialized: true, label: 'strength' });
   try {
     context.queue.run(program.kernel('edges'), {
       global: [width, height].map((size) => Math.ceil(size / TILE) * TILE),

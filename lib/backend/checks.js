@@ -22,6 +22,9 @@ export function describe(value) {
  */
 export const isError = (value) => value instanceof Error || types.isNativeError(value);
 
+/** A label as it follows a noun in a message. @param {string | undefined} label */
+export const quoted = (label) => (label ? ` '${label}'` : '');
+
 /** @param {string} noun */
 export const withArticle = (noun) => `${/^([AEIO]|SVM)/.test(noun) ? 'an' : 'a'} ${noun}`;
 

@@ -10,12 +10,18 @@ import { rangeError, typeError } from './checks.js';
  * @typedef {{ new (length: number): T, BYTES_PER_ELEMENT: number, name: string }} ArrayType
  */
 /**
+ * @template {ArrayBufferView} [T=ArrayBufferView]
+ * @typedef {ArrayType<T> | (Uint8Array extends T ? import('./structs.js').Layout<any> : never)} ElementType
+ *   The arrays of a struct's layout are bytes.
+ */
+/**
  * @typedef {object} Scalar
  * @property {string} name
  * @property {number} size
  * @property {boolean} isFloat
  * @property {string} arrayName
  * @property {(view: DataView, offset: number, value: unknown, label: string) => void} write
+ * @property {(view: DataView, offset: number) => number | bigint} read
  */
 
 /**
@@ -35,6 +41,20 @@ function halfBits(value) {
   return sign | (((exponent + 14) << 10) + rounded);
 }
 
+/** @param {DataView} view @param {number} offset */
+function readHalf(view, offset) {
+  const bits = view.getUint16(offset, true);
+  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? fraction + 1024 : fraction * 2) * 2 ** (exponent - 25);
+}
+
+/** DataView's getters are named like the typed arrays. @param {string} arrayName @returns {Scalar['read']} */
+function readerOf(arrayName) {
+  const get = Reflect.get(DataView.prototype, `get${arrayName.replace('Array', '')}`);
+  return (view, offset) => get.call(view, offset, true);
+}
+
 /**
  * @param {string} name @param {number} size @param {string} arrayName
  * @param {(view: DataView, offset: number, value: number) => void} set
@@ -45,6 +65,7 @@ const floating = (name, size, arrayName, set) => ({
   size,
   isFloat: true,
   arrayName,
+  read: size === 2 ? readHalf : readerOf(arrayName),
   write(view, offset, value, label) {
     if (typeof value !== 'number') throw typeError('a number', label, value);
     set(view, offset, value);
@@ -76,6 +97,7 @@ function integer(name, size, arrayName) {
     size,
     isFloat: false,
     arrayName,
+    read: readerOf(arrayName),
     write(view, offset, value, label) {
       const plain =
         typeof value === 'number' && Number.isSafeInteger(value) && value >= low && value <= high;
@@ -107,12 +129,19 @@ export const SCALARS = new Map(
 
 const BY_ARRAY_NAME = new Map([...SCALARS.values()].map((scalar) => [scalar.arrayName, scalar]));
 
+/** @param {ElementType | undefined} type @returns {ArrayType} */
+export const arrayClassOf = (type) => (typeof type === 'function' ? type : Uint8Array);
+
+/** @param {ElementType | undefined} type */
+export const elementSizeOf = (type) =>
+  typeof type === 'object' ? type.byteLength : (type?.BYTES_PER_ELEMENT ?? 1);
+
 /**
- * The scalar that a kind of typed array holds; bytes for none.
- * @param {ArrayType | undefined} type
+ * The scalar that its arrays hold.
+ * @param {ElementType | undefined} type
  */
 export const scalarOf = (type) =>
-  /** @type {Scalar} */ (BY_ARRAY_NAME.get(type?.name ?? '') ?? SCALARS.get('uchar'));
+  /** @type {Scalar} */ (BY_ARRAY_NAME.get(arrayClassOf(type).name) ?? SCALARS.get('uchar'));
 
 /** @param {unknown} name @returns {ArrayType | undefined} */
 const arrayTypeNamed = (name) =>
@@ -129,16 +158,21 @@ const typedArrayPrototype = Object.getPrototypeOf(Uint8Array.prototype);
 export const arrayTypeOf = (data) =>
   arrayTypeNamed(Reflect.get(typedArrayPrototype, Symbol.toStringTag, data));
 
-/** @param {unknown} value @param {string} name */
-export function checkArrayType(value, name) {
+/** Those that `cl.struct` has made. @type {WeakMap<object, import('./structs.js').StructPart>} */
+export const layouts = new WeakMap();
+
+/** @param {any} value @param {string} name @returns {ElementType} */
+export function checkElementType(value, name) {
+  if (layouts.has(value)) return value;
   const type = typeof value === 'function' ? arrayTypeNamed(value.name) : undefined;
-  if (!type) throw typeError('a typed array class such as Float32Array', name, value);
+  if (!type)
+    throw typeError('a typed array class such as Float32Array, or a cl.struct(),', name, value);
   return type;
 }
 
-/** @param {ArrayType | undefined} type @param {number} byteLength @param {string} [name] */
+/** @param {ElementType | undefined} type @param {number} byteLength @param {string} [name] */
 export function lengthIn(type, byteLength, name = 'byteLength') {
-  const size = type?.BYTES_PER_ELEMENT ?? 1;
+  const size = elementSizeOf(type);
   if (byteLength % size) {
     throw rangeError(`a multiple of ${type?.name}'s ${size} bytes`, name, byteLength);
   }
@@ -147,7 +181,7 @@ export function lengthIn(type, byteLength, name = 'byteLength') {
 
 /**
  * An array over all of a buffer.
- * @param {ArrayType | undefined} type @param {ArrayBuffer} buffer
+ * @param {ElementType | undefined} type @param {ArrayBuffer} buffer
  * @returns {any}
  */
-export const arrayOver = (type, buffer) => Reflect.construct(type ?? Uint8Array, [buffer]);
+export const arrayOver = (type, buffer) => Reflect.construct(arrayClassOf(type), [buffer]);

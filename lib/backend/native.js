@@ -66,6 +66,9 @@ import { addonPath, saverPath, target } from '../package-files.js';
  *   folder: string) => number} startBuild
  * @property {(bytes: Uint8Array) => void} checkBinary
  * @property {(program: number) => number} exportBinaries
+ * @property {(path: string, firstEvent: string) => string | undefined} openTrace
+ * @property {(events: string) => string | undefined} addToTrace
+ * @property {() => number} newTraceRow
  * @property {(words: Words) => number} createKernel
  * @property {(kernel: number, attributes: string) => void} restoreAttributes
  * @property {(packet: Words, bytes: Uint8Array) => number} enqueue

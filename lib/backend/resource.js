@@ -1,7 +1,8 @@
 import { builtin } from './builtins.js';
-import { checkSize, typeError, withArticle } from './checks.js';
+import { checkSize, quoted, typeError, withArticle } from './checks.js';
 import { releasedError } from './errors.js';
 import { ifKnown, queryBytes } from './info.js';
+import { checkLabel } from './labels.js';
 import { native } from './native.js';
 
 /**
@@ -12,6 +13,7 @@ export class State {
   static shown = [];
 
   released = false;
+  label = '';
 
   /** @param {string} kind The class's name. @param {number} handle */
   constructor(kind, handle) {
@@ -65,6 +67,15 @@ export class Resource {
     return this.#state.released;
   }
 
+  /** What errors, `console.log` and traces call it. */
+  get label() {
+    return stateOf(this, State).label;
+  }
+
+  set label(label) {
+    stateOf(this, State).label = checkLabel(label);
+  }
+
   /** Frees the object now, or as soon as commands in flight are done with it. */
   release() {
     if (!this.#state.released) this.#state.release();
@@ -89,14 +100,15 @@ Object.defineProperty(Resource.prototype, Symbol.for('nodejs.util.inspect.custom
   value(depth, options) {
     const state = peek(this);
     if (!state) return this;
-    if (state.released) return `${state.kind} <released>`;
-    if (depth < 0) return `[${state.kind}]`;
+    const title = state.kind + quoted(state.label);
+    if (state.released) return `${title} <released>`;
+    if (depth < 0) return `[${title}]`;
     const entries = /** @type {typeof State} */ (state.constructor).shown.map((name) => [
       name,
       this[name],
     ]);
     const properties = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-    return `${state.kind} ${builtin('node:util').inspect(properties, { ...options, depth })}`;
+    return `${title} ${builtin('node:util').inspect(properties, { ...options, depth })}`;
   },
 });
 
@@ -117,7 +129,7 @@ export const peekState = (value) => peek(value);
 export function stateOf(value, Class, name = 'this') {
   const state = peek(value);
   if (!(state instanceof Class)) throw wrongObject(value, Class, name);
-  if (state.released) throw releasedError(state.kind);
+  if (state.released) throw releasedError(state.kind + quoted(state.label));
   return state;
 }
 

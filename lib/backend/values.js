@@ -1,4 +1,4 @@
-// Arguments that carry their own type, for parameters whose type the package cannot see.
+// Scalar and vector types, and arguments that carry their own type.
 import { checkSize, isList, rangeError, typeError } from './checks.js';
 import { SCALARS } from './element-types.js';
 
@@ -19,6 +19,8 @@ for (const scalar of SCALARS.values()) {
   }
 }
 
+export const VALUE_TYPE_NAMES = [...VALUE_TYPES.keys()];
+
 /** @param {string} name Such as `float` or `uint4`. */
 export const valueTypeNamed = (name) => VALUE_TYPES.get(name);
 
@@ -26,25 +28,33 @@ export const valueTypeNamed = (name) => VALUE_TYPES.get(name);
  * @param {ValueType} type @param {DataView} view @param {number} offset
  * @param {unknown} value @param {string} label
  */
-export function writeValue({ scalar, width }, view, offset, value, label) {
+export function writeValue({ name, scalar, width }, view, offset, value, label) {
+  if (value instanceof TypedValue) {
+    if (value.type !== name)
+      throw new TypeError(`Expected a ${name} for ${label} but received ${spell(value)}`);
+    return value.bytes.forEach((byte, at) => view.setUint8(offset + at, byte));
+  }
   if (width === 1) return scalar.write(view, offset, value, label);
   if (!isList(value)) throw typeError(`an array of ${width} components`, label, value);
   if (value.length !== width) throw rangeError(`${width} components`, label, value.length);
   for (let i = 0; i < width; i++) scalar.write(view, offset + i * scalar.size, value[i], label);
 }
 
-/** What `cl.float(2)`, `cl.int4([…])` and the like give. */
+/** What `cl.float(2)`, `cl.int4([…])` and a layout's `of` give. */
 export class TypedValue {
-  /** @param {ValueType} type @param {unknown} value @param {string} [label] */
-  constructor(type, value, label = `cl.${type.name}()`) {
+  /** @param {string} type @param {number} size @param {(view: DataView) => void} write */
+  constructor(type, size, write) {
     /** @readonly */
-    this.type = type.name;
+    this.type = type;
     /** @readonly */
-    this.bytes = new Uint8Array(type.size);
-    writeValue(type, new DataView(this.bytes.buffer), 0, value, label);
+    this.bytes = new Uint8Array(size);
+    write(new DataView(this.bytes.buffer));
     Object.freeze(this);
   }
 }
+
+/** The call that made it. @param {TypedValue} value */
+export const spell = ({ type }) => (VALUE_TYPES.has(type) ? `cl.${type}()` : `${type}.of()`);
 
 /** What `cl.local(byteLength)` gives. */
 export class LocalMemory {
@@ -73,7 +83,12 @@ export const local = (byteLength) => new LocalMemory(byteLength);
 const family = (name) =>
   [...VALUE_TYPES.values()]
     .filter((type) => type.scalar.name === name)
-    .map((type) => (/** @type {unknown} */ value) => new TypedValue(type, value));
+    .map(
+      (type) => (/** @type {unknown} */ value) =>
+        new TypedValue(type.name, type.size, (view) =>
+          writeValue(type, view, 0, value, `cl.${type.name}()`),
+        ),
+    );
 
 /** @type {(name: string) => Family<number | bigint>} */
 export const integerFamily = family;

@@ -6,6 +6,7 @@ import { native } from '../backend/native.js';
 import { pause } from '../backend/tasks.js';
 import { compileSources } from '../compile/source-build.js';
 import { readSources } from '../compile/sources.js';
+import { addTypes } from './add-types.js';
 import { isObserved, startReport, warnUncertain } from './diagnostics.js';
 import { explainMiss } from './explain.js';
 import { MOST_DRIVER_FILES } from './format.js';
@@ -63,7 +64,8 @@ const hasVariables = ({ build }, { handle }) =>
   );
 
 /** @param {Attempt} attempt @param {string[]} keys @returns {Promise<Result | Miss>} */
-async function load({ build, volume }, keys) {
+async function load(attempt, keys) {
+  const { build, volume } = attempt;
   const entries = await Promise.all(keys.map((key) => takeEntry(volume, key)));
   const miss = entries.find((entry) => 'reason' in entry);
   if (miss) return miss;
@@ -80,6 +82,7 @@ async function load({ build, volume }, keys) {
     const result = await loadTargets(context, devices, targets, request.flags, homes, build.signal);
     if (!canWrite) return result;
     for (const key of keys) markUsed(volume, key);
+    await addTypes(attempt, /** @type {Contents[]} */ (entries), result);
     await addMissingFiles(volume, devices, /** @type {Contents[]} */ (entries));
     saveAfterLaunches(result, volume, devices, keys, build.source.name);
     return result;

@@ -1,6 +1,7 @@
-// What the cache tells of itself: messages on a channel and under NODE_DEBUG, and warnings.
+// What the cache tells of itself: messages on a channel, under NODE_DEBUG and in the trace, and warnings.
 import { builtin } from '../backend/builtins.js';
 import { cacheDir } from '../backend/settings.js';
+import { isTracing, Track, traceTime } from '../backend/trace.js';
 
 const channel = builtin('node:diagnostics_channel').channel('opencl-napi:cache');
 const debug = builtin('node:util').debuglog('opencl-napi');
@@ -24,9 +25,10 @@ const debug = builtin('node:util').debuglog('opencl-napi');
 
 /** @type {Set<string>} */
 const warned = new Set();
+const track = new Track(() => 'cache');
 
 /** Whether anyone would read a message, and so whether work for one is worth it. */
-export const isObserved = () => channel.hasSubscribers || debug.enabled;
+export const isObserved = () => channel.hasSubscribers || debug.enabled || isTracing;
 
 /** @param {CacheMessage} message */
 function publish(message) {
@@ -34,6 +36,15 @@ function publish(message) {
   const why = [reason, detail].filter(Boolean).join(': ');
   debug('cache %s for %s in %s ms%s', type, name, durationMs.toFixed(1), why && ` (${why})`);
   channel.publish(message);
+  if (!isTracing) return;
+  const end = traceTime();
+  track.add({
+    name: `cache ${type} ${name}`,
+    category: 'cache',
+    start: end - durationMs * 1000,
+    end,
+    details: { reason, detail },
+  });
 }
 
 /** @param {string} topic @param {string} code @param {string} message */

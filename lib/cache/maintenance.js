@@ -1,6 +1,7 @@
 // Looks over the cache's folder. None of this opens a driver.
 import { builtin } from '../backend/builtins.js';
 import { cacheMaxBytes } from '../backend/settings.js';
+import { isProbe } from '../compile/type-probe.js';
 import { sourceNamesOf, vendorOf } from '../vendors/index.js';
 import { currentVolume, listEntries, readEntry, removeOldest, totalBytes } from './store.js';
 
@@ -29,7 +30,9 @@ async function examine() {
           ...file,
           name: contents.name,
           device,
-          kernelNames: sourceNamesOf(vendorOf(device), Object.keys(signatures)),
+          kernelNames: sourceNamesOf(vendorOf(device), Object.keys(signatures)).filter(
+            (one) => !isProbe(one),
+          ),
         },
         damaged: false,
       });

@@ -60,6 +60,7 @@ function prepareSaver() {
     ...Object.entries(start.variables),
   ])
     .set('NODE_OPENCL_CACHE_DIR', '')
+    .set('NODE_OPENCL_TRACE', '')
     .set('NODE_OPENCL_LIBRARY', process.env.NODE_OPENCL_LIBRARY ?? '');
   const command = [...start.command, 'dispatch', scratchFolder(), process.pid];
   native.setSaver(

@@ -1,12 +1,14 @@
 // A command's promise. The addon decides how it ends, and which others fail or are cancelled with it.
-import { describe, isError } from '../backend/checks.js';
+import { describe, isError, quoted } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { arrayGoneError, CLError, driverError } from '../backend/errors.js';
 import { native } from '../backend/native.js';
 import { peekState } from '../backend/resource.js';
 import { SignalWatch } from '../backend/signals.js';
 import { ignore, pollSoon, tasks } from '../backend/tasks.js';
+import { isTracing } from '../backend/trace.js';
 import { EventState } from '../state/event.js';
+import { traceCommand } from './tracing.js';
 
 /**
  * @import { Outcome } from '../backend/native.js'
@@ -61,8 +63,10 @@ export class Command extends EventState {
    * @type {((result?: any) => void) | undefined}
    */
   onSuccess = undefined;
-  /** Names the command in an error. */
-  label = '';
+  /** Its kernel's name, or its memory's label. */
+  subject = '';
+  /** Only for the trace. */
+  calledAt = 0;
 
   /**
    * @param {number} handle @param {CommandType} type @param {QueueState} owner
@@ -79,9 +83,10 @@ export class Command extends EventState {
 
   /** @param {Outcome | undefined} outcome */
   end(outcome) {
+    if (isTracing) traceCommand(this, outcome);
     if (outcome?.status) return this.#endInFailure(outcome);
     if (this.cancellation) return;
-    this.times = outcome?.value.profile;
+    if (this.owner.traits.profiling) this.times = outcome?.value.profile;
     try {
       this.onSuccess?.(outcome?.value);
     } catch (error) {
@@ -145,7 +150,8 @@ export class Command extends EventState {
   /** @param {Outcome} outcome */
   #errorOf({ status, routine, reason }) {
     if (status === C.STATUS_ARRAY_GONE) return arrayGoneError();
-    const what = `${this.type}${this.label && ` of ${this.label}`}`;
+    const { type, label, subject, owner } = this;
+    const what = `${type}${quoted(label)}${subject && ` of ${subject}`}${owner.label && ` on queue${quoted(owner.label)}`}`;
     if (this.cause && !routine) {
       return abandonedError(
         `The ${what} was abandoned because something before it failed`,

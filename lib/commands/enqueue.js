@@ -1,10 +1,12 @@
 // The last step of every command: adds what it waits for, and hands its packet to the addon.
 import { checkOptions, listOf, typeError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
+import { checkLabel } from '../backend/labels.js';
 import { native } from '../backend/native.js';
 import { peekState, stateOf } from '../backend/resource.js';
 import { checkSignal } from '../backend/signals.js';
 import { ignore } from '../backend/tasks.js';
+import { isTracing, traceTime } from '../backend/trace.js';
 import { EventState } from '../state/event.js';
 import { cancel, Command } from './command.js';
 import { Packet } from './packet.js';
@@ -15,10 +17,10 @@ import { Packet } from './packet.js';
  * @import { QueueState } from '../state/queue.js'
  *
  * @typedef {Event | { event: Event }} Waitable
- * @typedef {{ waitFor?: Waitable | readonly Waitable[] } & SignalOptions} WaitOptions
+ * @typedef {{ waitFor?: Waitable | readonly Waitable[] , label?: string } & SignalOptions} WaitOptions
  */
 
-export const WAIT_OPTIONS = ['waitFor', 'signal'];
+export const WAIT_OPTIONS = ['waitFor', 'signal', 'label'];
 
 export const COMMAND_TYPES = {
   run: C.COMMAND_RUN,
@@ -77,7 +79,9 @@ function inheritFailure(command, failed) {
  * @param {QueueState} queue @param {keyof typeof COMMAND_TYPES} type @param {Packet} packet
  * @param {WaitOptions} options @param {Uint8Array} [bytes]
  */
-export function enqueue(queue, type, packet, { waitFor, signal }, bytes = packet.bytes) {
+export function enqueue(queue, type, packet, { waitFor, signal, label }, bytes = packet.bytes) {
+  if (label !== undefined) checkLabel(label);
+  const calledAt = isTracing ? traceTime() : 0;
   const waits =
     waitFor === undefined ? NO_WAITS : listOf(waitFor).map((one) => checkWaitable(queue, one));
   const isAborted = checkSignal(signal)?.aborted;
@@ -89,6 +93,8 @@ export function enqueue(queue, type, packet, { waitFor, signal }, bytes = packet
   packet.set(C.PACKET_TYPE, COMMAND_TYPES[type]).set(C.PACKET_QUEUE, queue.handle);
 
   const command = new Command(native.enqueue(packet.end(), bytes), type, queue, signal);
+  command.label = label ?? '';
+  command.calledAt = calledAt;
   for (const other of waits) if (other.status === 'failed') inheritFailure(command, other);
   if (isAborted) cancel([command], signal?.reason);
   return command;
@@ -96,10 +102,8 @@ export function enqueue(queue, type, packet, { waitFor, signal }, bytes = packet
 
 /** @param {QueueState} queue @param {'marker' | 'barrier'} type @param {WaitOptions} [options] */
 export function mark(queue, type, options) {
-  const { waitFor, signal } = checkOptions(options, WAIT_OPTIONS);
+  const given = { ...checkOptions(options, WAIT_OPTIONS) };
+  const { waitFor } = given;
   const followsAll = waitFor === undefined || (Array.isArray(waitFor) && waitFor.length === 0);
-  return enqueue(queue, type, Packet.begin(followsAll ? C.FLAG_FOLLOWS_ALL : 0), {
-    waitFor,
-    signal,
-  });
+  return enqueue(queue, type, Packet.begin(followsAll ? C.FLAG_FOLLOWS_ALL : 0), given);
 }

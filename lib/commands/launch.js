@@ -124,7 +124,7 @@ function launch(queue, type, kernel, given) {
     );
   }
   const command = enqueue(queue, type, packet, given);
-  command.label = kernel.name;
+  command.subject = kernel.name;
   return command;
 }
 

@@ -2,7 +2,7 @@
 import { builtin } from '../backend/builtins.js';
 import { checkBytes, checkOptions } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
-import { arrayOver, lengthIn } from '../backend/element-types.js';
+import { arrayClassOf, arrayOver, lengthIn } from '../backend/element-types.js';
 import { ImageState } from '../state/memory.js';
 import { sharedArrays } from '../state/shared-arrays.js';
 import { enqueue, WAIT_OPTIONS } from './enqueue.js';
@@ -79,9 +79,9 @@ export const packetBetween = (extent, source, target) =>
  */
 function makeArray(memory, extent, { origin, slicePitch }) {
   const boxBytes = extent[0] * extent[1] * extent[2] * pixelSizeOf(memory);
-  const type = memory.type ?? Uint8Array;
+  const type = arrayClassOf(memory.type);
   if (!(memory instanceof ImageState))
-    lengthIn(type, extent[0], 'the bytes to read, or those of each row,');
+    lengthIn(memory.type, extent[0], 'the bytes to read, or those of each row,');
   // A box larger than the memory is about to be refused, and should not fail as an allocation first.
   if (boxBytes > memory.byteLength) return new type(0);
   const byteLength = origin[0] + slicePitch * extent[2];

@@ -25,7 +25,7 @@ import { checkRequest, checkSource } from './request.js';
  * @import { CompilerOptions, Source } from './request.js'
  *
  * @typedef {'source' | 'cache' | 'binary' | 'il' | 'built-in'} Origin
- * @typedef {CompilerOptions & { specialization?: Record<number, TypedValue | boolean> }}
+ * @typedef {CompilerOptions & { specialization?: Record<number, TypedValue | boolean>, label?: string }}
  *   BuildOptions
  * @typedef {BuildOptions & { headers?: Record<string, string> }} CompileOptions
  *

@@ -6,6 +6,7 @@ import { native, packParts, words } from '../backend/native.js';
 import { neededFolder } from '../backend/scratch.js';
 import { whileWatching } from '../backend/signals.js';
 import { finishOf, Task } from '../backend/tasks.js';
+import { withoutProbeLines } from './type-probe.js';
 
 /**
  * @import { Outcome } from '../backend/native.js'
@@ -32,7 +33,7 @@ import { finishOf, Task } from '../backend/tasks.js';
  *
  * @typedef {object} Extras
  * @property {readonly string[]} flags The caller's.
- * @property {Map<string, number>} [valueSizes] See value-sizes.js.
+ * @property {import('./type-probe.js').Answers[]} [answers] About its types, once they are read.
  * @property {Description} [description] As stored, since drivers say less of a binary.
  * @property {import('../vendors/index.js').Stored[]} [stored] What each device's code came from.
  * @property {boolean} [isFromCache]
@@ -128,7 +129,8 @@ export async function nativeBuild(order) {
   );
   if (outcome.status === C.STATUS_CANCELLED) throw signal?.reason;
   /** @param {string} log */
-  const mend = (log) => (order.mendLog ?? String)(log.replace(vendor.secretInLog ?? '', ''));
+  const mend = (log) =>
+    (order.mendLog ?? String)(withoutProbeLines(log).replace(vendor.secretInLog ?? '', ''));
   /** @type {Built} */
   const built = { ...outcome.value, logs: outcome.value.logs.map(mend) };
   if (outcome.status === 0) return built;

@@ -1,17 +1,23 @@
 // A kernel's parameters: as the driver reports them, or as a caller or a sealed file states them.
-import { checkRecord, checkSize, typeError } from '../backend/checks.js';
+import { checkRecord, checkSize, checkText, typeError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { bits, ifKnown, number, oneOf, queryBytes, text } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
+import { valueTypeNamed } from '../backend/values.js';
+import { answersIn, isProbe, typesOfKernel } from './type-probe.js';
 
 /**
  * @typedef {object} Parameter
  * @property {string} name
  * @property {string} type Such as `float`, `uint4*` or `image2d_t`.
+ * @property {string | null} [baseType] What a typedef or an enum stands for, and otherwise `type`.
+ *   Null if that could not be learnt.
  * @property {'global' | 'local' | 'constant' | 'private'} addressSpace
  * @property {'read' | 'write' | 'readwrite' | null} access Of an image or a pipe.
  * @property {readonly ('const' | 'restrict' | 'volatile' | 'pipe')[]} qualifiers
- * @property {number} [byteLength] Of a struct or a typedef by value, where it was measured.
+ * @property {number} [byteLength] Of a struct or a typedef by value.
+ * @property {number} [elementByteLength] Of a struct behind a pointer.
+ * @property {true} [isEnum]
  *
  * @typedef {Record<string, string | readonly (string | Parameter)[] | null>} Signatures
  *   For each kernel, its parameter list in OpenCL C, or what `kernel.parameters` gave.
@@ -50,36 +56,77 @@ const normalizeType = (type) =>
     .replace(/^unsigned(?: (char|short|int|long))?\b/, (_, base = 'int') => `u${base}`)
     .replace(/^signed /, '');
 
+/**
+ * The typedef, struct or enum that a parameter is, or points to.
+ * @param {Parameter} parameter
+ */
+export function unknownTypeOf({ type, access, qualifiers }) {
+  const [, name] = /^((?:(?:struct|union|enum) )?\w+)\*?$/.exec(type) ?? [];
+  const isBuiltIn =
+    /^(void|bool|atomic_\w+|(size|ptrdiff|u?intptr|sampler|queue|image\w+)_t)$/.test(name) ||
+    valueTypeNamed(name);
+  return isBuiltIn || access || qualifiers.includes('pipe') ? undefined : name;
+}
+
 /** @param {Parameter} parameter @returns {Parameter} */
-const frozen = ({ name, type, addressSpace, access, qualifiers, byteLength }) =>
-  Object.freeze({
-    name,
-    type: type.includes(' ') || type.startsWith('unsigned') ? normalizeType(type) : type,
+function frozen({ name, type: spelt, baseType, addressSpace, access, qualifiers, ...sizes }) {
+  const type = spelt.includes(' ') || spelt.startsWith('unsigned') ? normalizeType(spelt) : spelt;
+  const known = {
+    // PoCL adds this to a name that a built-in function has too.
+    name: name.replace(/^_cl_/, ''),
+    type,
+    baseType,
     addressSpace,
     access,
     qualifiers: Object.freeze([...qualifiers]),
+  };
+  known.baseType ??= unknownTypeOf(known) ? null : type;
+  const { byteLength, elementByteLength, isEnum } = sizes;
+  return Object.freeze({
+    ...known,
     ...(byteLength !== undefined && { byteLength }),
+    ...(elementByteLength !== undefined && { elementByteLength }),
+    ...(isEnum && { isEnum }),
   });
+}
 
 /**
- * @param {readonly Parameter[]} parameters
- * @param {(parameter: Parameter, index: number) => number | undefined} sizeOf
+ * @param {Parameter} parameter @param {import('./type-probe.js').Answers['types']} [types]
+ * @param {Parameter} [stated] A caller's word for the same parameter.
  */
-const withSizes = (parameters, sizeOf) =>
-  Object.freeze(parameters.map((one, index) => frozen({ ...one, byteLength: sizeOf(one, index) })));
+function withMeaning(parameter, types, stated) {
+  const name = unknownTypeOf(parameter);
+  if (!name) return parameter;
+  const meaning = types?.get(name);
+  if (!meaning)
+    return stated?.type === parameter.type
+      ? frozen({ ...stated, ...parameter, baseType: stated.baseType })
+      : parameter;
+  const { base, byteLength, isEnum } = meaning;
+  if (parameter.type.endsWith('*')) {
+    return frozen({
+      ...parameter,
+      baseType: `${base ?? name}*`,
+      elementByteLength: base ? undefined : byteLength,
+    });
+  }
+  return frozen({ ...parameter, baseType: base ?? name, byteLength, isEnum: isEnum || undefined });
+}
 
 /**
  * What `read` gives for each kernel of a built program, by name.
  * @template T
  * @param {{ handle: number, kernelNames: string[] }} program
  * @param {(kernel: number, name: string) => T} read The handle closes after it.
+ * @param {(name: string) => boolean} [isWanted]
  * @returns {Record<string, T>}
  */
-export function mapKernels({ handle, kernelNames }, read) {
-  const entries = kernelNames.map((name, index) => {
+export function mapKernels({ handle, kernelNames }, read, isWanted = () => true) {
+  const entries = kernelNames.flatMap((name, index) => {
+    if (!isWanted(name)) return [];
     const kernel = native.createKernel(words(handle, index));
     try {
-      return [name, read(kernel, name)];
+      return [[name, read(kernel, name)]];
     } finally {
       native.release(kernel);
     }
@@ -108,6 +155,9 @@ export function readParameters(kernel) {
   return ifKnown(() => Object.freeze(Array.from({ length }, (_, index) => read(index))));
 }
 
+/** What its probes say. @param {{ handle: number, kernelNames: string[] }} program */
+export const answersOf = (program) => answersIn(mapKernels(program, readParameters, isProbe));
+
 /**
  * @template T
  * @param {Record<string, T> | undefined} record @param {string} name
@@ -129,7 +179,8 @@ export function storedSignatures(description) {
  * @param {number} kernel A handle. @param {string} name
  * @param {readonly Parameter[]} [stated] For a driver that withholds them.
  */
-export function describeKernel({ description, valueSizes }, kernel, name, stated) {
+export function describeKernel(program, kernel, name, stated) {
+  const { description } = program;
   const stored = description && storedSignatures(description).get(name);
   const given = stored ?? stated;
   const count = number(queryBytes(kernel, C.CL_KERNEL_NUM_ARGS));
@@ -139,11 +190,11 @@ export function describeKernel({ description, valueSizes }, kernel, name, stated
     );
   }
   const known = stored ? undefined : (readParameters(kernel) ?? stated);
-  /** @param {Parameter} parameter @param {number} index */
-  const sizeOf = ({ type }, index) => valueSizes?.get(type) ?? stated?.[index].byteLength;
+  const types = known && typesOfKernel((program.answers ??= answersOf(program)), name);
+  const parameters = known?.map((one, index) => withMeaning(one, types, stated?.[index]));
   return {
     parameterCount: count,
-    parameters: known ? withSizes(known, sizeOf) : (stored ?? null),
+    parameters: parameters ? Object.freeze(parameters) : (stored ?? null),
     attributes:
       own(description?.attributes, name) ??
       ifKnown(() => text(queryBytes(kernel, C.CL_KERNEL_ATTRIBUTES))),
@@ -160,7 +211,9 @@ export function describeKernels(program, stated) {
     mapKernels(program, (kernel, name) => describeKernel(program, kernel, name, stated?.get(name))),
   );
   return {
-    signatures: Object.fromEntries(kernels.map(([name, { parameters }]) => [name, parameters])),
+    signatures: Object.fromEntries(
+      kernels.map(([name, { parameters }]) => [name, isProbe(name) ? null : parameters]),
+    ),
     attributes: Object.fromEntries(kernels.map(([name, { attributes }]) => [name, attributes])),
   };
 }
@@ -210,9 +263,21 @@ function checkParameter(value, label) {
     (access === null || Object.hasOwn(ACCESSES, access)) &&
     Array.isArray(qualifiers);
   if (!valid) throw typeError('a declaration, or an item of kernel.parameters,', label, value);
-  const { byteLength } = value;
-  if (byteLength !== undefined) checkSize(byteLength, `a byteLength in ${label}`);
-  return frozen({ name, type, addressSpace, access, qualifiers, byteLength });
+  const { baseType, byteLength, elementByteLength, isEnum } = value;
+  checkText(baseType ?? '', `a baseType in ${label}`);
+  for (const size of [byteLength, elementByteLength])
+    checkSize(size ?? 0, `a byteLength in ${label}`);
+  return frozen({
+    name,
+    type,
+    baseType,
+    addressSpace,
+    access,
+    qualifiers,
+    byteLength,
+    elementByteLength,
+    isEnum: isEnum === true || undefined,
+  });
 }
 
 /** @param {Signatures} [signatures] @returns {Map<string, readonly Parameter[]>} */

@@ -3,13 +3,12 @@ import * as C from '../backend/constants.js';
 import { CLError, unsupportedError } from '../backend/errors.js';
 import { digestOf } from '../backend/files.js';
 import { native } from '../backend/native.js';
-import { realTime, shareLoop } from '../backend/tasks.js';
-import { nativeBuild } from './native-build.js';
+import { shareLoop } from '../backend/tasks.js';
 import { prepareOpenSearch } from './open-search.js';
 import { withoutPreamble } from './preamble.js';
 import { writeSnapshot } from './snapshot.js';
 import { readSources } from './sources.js';
-import { measureValues } from './value-sizes.js';
+import { buildWithTypes } from './typed-build.js';
 
 /**
  * @import { BuildDevice } from '../vendors/index.js'
@@ -98,7 +97,7 @@ export async function compileSources(build, sources, whyUnfollowed = sources.why
       ...prepared.flags,
       ...((headers && devices[0].vendor.objectFlags) ?? []),
     ],
-    parts: [prepared.text],
+    signal: build.signal,
     key: jobKeyOf(build, sources),
     mendLog(/** @type {string} */ log) {
       unfollowed ??= prepared.unfollowedIn(log);
@@ -107,13 +106,8 @@ export async function compileSources(build, sources, whyUnfollowed = sources.why
   };
   await shareLoop();
   try {
-    const built = await nativeBuild({ ...order, signal: build.signal });
-    const builtAt = realTime();
-    const valueSizes = devices[0].vendor.takesValuesOfAnySize
-      ? await measureValues(order, built)
-      : undefined;
-    const result = { ...built, valueSizes, flags: request.flags };
-    return { result, text: prepared.text, builtAt, whyUnfollowed };
+    const { built, text, builtAt } = await buildWithTypes(order, prepared.text, sources);
+    return { result: { ...built, flags: request.flags }, text, builtAt, whyUnfollowed };
   } catch (error) {
     // Only now is it known that the compiler needs what could not be followed.
     if (error instanceof CLError && unfollowed) return compileSources(build, sources, unfollowed);

@@ -9,29 +9,36 @@ import {
   typeError,
 } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
-import { arrayOver, arrayTypeOf, checkArrayType, lengthIn } from '../backend/element-types.js';
+import {
+  arrayOver,
+  arrayTypeOf,
+  checkElementType,
+  elementSizeOf,
+  lengthIn,
+} from '../backend/element-types.js';
 import { unsupportedError } from '../backend/errors.js';
 import { native, NO_BYTES, words } from '../backend/native.js';
 import { stateOf } from '../backend/resource.js';
 import { BufferState } from '../state/memory.js';
 import { checkViewable, createSharedArray, sharedArrays } from '../state/shared-arrays.js';
-import { checkAccess, Memory, propertyWords } from './memory.js';
+import { checkMemoryOptions, Memory, propertyWords } from './memory.js';
 
 /**
  * @import { Bytes } from '../backend/checks.js'
- * @import { ArrayType } from '../backend/element-types.js'
+ * @import { ElementType } from '../backend/element-types.js'
  * @import { Context } from './context.js'
- * @import { AccessOptions } from './memory.js'
+ * @import { MemoryOptions } from './memory.js'
  *
  * @typedef {object} StorageOptions
  * @property {boolean} [uninitialized] Skips clearing it.
  * @property {boolean} [pinned] Asks for memory that the host can map cheaply.
  * @property {boolean} [useHostMemory] Uses `data`, which must be a host array, as its storage.
  * @property {ArrayLike<number | bigint>} [properties] A `cl_mem_properties` list.
- * @typedef {AccessOptions & StorageOptions} BufferOptions
+ * @typedef {MemoryOptions & StorageOptions} BufferOptions
  *
  * @typedef {object} SVMOptions
- * @property {AccessOptions['access']} [access]
+ * @property {string} [label]
+ * @property {MemoryOptions['access']} [access]
  * @property {boolean} [fineGrained] The host can use `data` without mapping it.
  * @property {boolean} [atomics]
  * @property {number} [alignment] In bytes.
@@ -39,7 +46,7 @@ import { checkAccess, Memory, propertyWords } from './memory.js';
  */
 /**
  * @template {ArrayBufferView} T
- * @typedef {{ type?: ArrayType<T>, length?: number, byteLength?: number }} Shape
+ * @typedef {{ type?: ElementType<T>, length?: number, byteLength?: number }} Shape
  */
 
 const SHAPE_OPTIONS = ['type', 'length', 'byteLength'];
@@ -50,17 +57,18 @@ const BUFFER_OPTIONS = [
   'pinned',
   'useHostMemory',
   'properties',
+  'label',
 ];
 const SHAPE_AND_BUFFER_OPTIONS = [...SHAPE_OPTIONS, ...BUFFER_OPTIONS];
-const SVM_OPTIONS = ['access', 'fineGrained', 'atomics', 'alignment', 'uninitialized'];
+const SVM_OPTIONS = ['access', 'fineGrained', 'atomics', 'alignment', 'uninitialized', 'label'];
 
 /**
  * @template {ArrayBufferView} T
  */
 // prettier-ignore
 class LinearMemory extends Memory {
-  /** The class of its elements, or undefined for plain bytes. */
-  get type() { return /** @type {ArrayType<T> | undefined} */ (stateOf(this, BufferState).type); }
+  /** The class or the layout of its elements, or undefined for plain bytes. */
+  get type() { return /** @type {ElementType<T> | undefined} */ (stateOf(this, BufferState).type); }
   get length() { return lengthIn(stateOf(this, BufferState).type, this.byteLength); }
 }
 
@@ -72,7 +80,7 @@ class LinearMemory extends Memory {
  */
 function reinterpret(original, wanted, Class) {
   const state = stateOf(original, BufferState);
-  const type = checkArrayType(wanted, 'type');
+  const type = checkElementType(wanted, 'type');
   lengthIn(type, state.byteLength, "the buffer's byteLength");
   const family = (state.family ??= new Map([[state.type, original]]));
   if (!family.has(type)) {
@@ -102,8 +110,8 @@ export class Buffer extends LinearMemory {
 
   /**
    * The same buffer with another element type. Releasing either releases both.
-   * @template {ArrayBufferView} U
-   * @param {ArrayType<U>} type
+   * @template {ArrayBufferView} [U=Uint8Array]
+   * @param {ElementType<U>} type
    * @returns {Buffer<U>}
    */
   as(type) {
@@ -111,11 +119,17 @@ export class Buffer extends LinearMemory {
   }
 
   /**
-   * @param {{ byteOffset?: number, byteLength?: number } & AccessOptions} [options]
+   * @param {{ byteOffset?: number, byteLength?: number } & MemoryOptions} [options]
    * @returns {Buffer<T>}
    */
   subBuffer(options) {
-    const given = checkOptions(options, ['byteOffset', 'byteLength', 'access', 'hostAccess']);
+    const given = checkOptions(options, [
+      'byteOffset',
+      'byteLength',
+      'access',
+      'hostAccess',
+      'label',
+    ]);
     const whole = stateOf(this, BufferState);
     const byteOffset = checkSize(given.byteOffset ?? 0, 'byteOffset');
     const byteLength = checkSize(
@@ -123,12 +137,12 @@ export class Buffer extends LinearMemory {
       'byteLength',
     );
     lengthIn(whole.type, byteLength);
-    const rights = checkAccess(given, whole);
+    const common = checkMemoryOptions(given, whole);
     const handle = native.createSubBuffer(
-      words(whole.handle, rights.flags, byteOffset, byteLength),
+      words(whole.handle, common.flags, byteOffset, byteLength),
     );
     const part = new BufferState('Buffer', handle, whole.context, byteLength, whole.type);
-    return new Buffer(Object.assign(part.allow(rights), { parent: this, byteOffset }));
+    return new Buffer(Object.assign(part.adopt(common), { parent: this, byteOffset }));
   }
 }
 
@@ -159,8 +173,8 @@ export class SVMBuffer extends LinearMemory {
 
   /**
    * The same memory with another element type. Releasing either releases both.
-   * @template {ArrayBufferView} U
-   * @param {ArrayType<U>} type
+   * @template {ArrayBufferView} [U=Uint8Array]
+   * @param {ElementType<U>} type
    * @returns {SVMBuffer<U>}
    */
   as(type) {
@@ -170,14 +184,14 @@ export class SVMBuffer extends LinearMemory {
 
 /** @param {Shape<any>} shape */
 function checkShape({ type: wanted, length, byteLength }) {
-  const type = wanted === undefined ? undefined : checkArrayType(wanted, 'type');
+  const type = wanted === undefined ? undefined : checkElementType(wanted, 'type');
   if ((length === undefined) === (byteLength === undefined)) {
     throw new TypeError('Expected exactly one of the options length and byteLength');
   }
   const size =
     length === undefined
       ? checkSize(byteLength, 'byteLength')
-      : checkSize(length, 'length') * (type?.BYTES_PER_ELEMENT ?? 1);
+      : checkSize(length, 'length') * elementSizeOf(type);
   lengthIn(type, size);
   return { type, byteLength: size };
 }
@@ -185,7 +199,7 @@ function checkShape({ type: wanted, length, byteLength }) {
 /**
  * @param {number | Bytes | (Shape<any> & BufferOptions)} source
  * @param {BufferOptions} [options]
- * @returns {{ type?: ArrayType, byteLength: number, data?: Uint8Array, options: BufferOptions }}
+ * @returns {{ type?: ElementType, byteLength: number, data?: Uint8Array, options: BufferOptions }}
  */
 function checkSource(source, options) {
   const isShape =
@@ -219,7 +233,7 @@ function checkSource(source, options) {
  */
 export function createBuffer(context, contextHandle, source, moreOptions) {
   const { type, byteLength, data, options } = checkSource(source, moreOptions);
-  const rights = checkAccess(options);
+  const common = checkMemoryOptions(options);
   /** @type {number} */
   let content = checkFlag(options.uninitialized, 'uninitialized')
     ? C.CONTENT_UNDEFINED
@@ -240,10 +254,10 @@ export function createBuffer(context, contextHandle, source, moreOptions) {
   }
   const properties = propertyWords(options.properties);
   const handle = native.createBuffer(
-    words(contextHandle, rights.flags, byteLength, content, hostArray, ...properties),
+    words(contextHandle, common.flags, byteLength, content, hostArray, ...properties),
     data ?? NO_BYTES,
   );
-  return new Buffer(new BufferState('Buffer', handle, context, byteLength, type).allow(rights));
+  return new Buffer(new BufferState('Buffer', handle, context, byteLength, type).adopt(common));
 }
 
 /**
@@ -254,16 +268,16 @@ export function createBuffer(context, contextHandle, source, moreOptions) {
 export function createSVMBuffer(context, contextHandle, options) {
   const given = checkOptions(options, [...SHAPE_OPTIONS, ...SVM_OPTIONS]);
   const { type, byteLength } = checkShape(given);
-  const rights = checkAccess(given);
+  const common = checkMemoryOptions(given);
   const atomics = checkFlag(given.atomics, 'atomics');
   const fine = checkFlag(given.fineGrained, 'fineGrained') || atomics;
   const alignment = checkSize(given.alignment ?? 0, 'alignment', 0, 2 ** 30);
   if (alignment & (alignment - 1)) throw rangeError('a power of two', 'alignment', alignment);
   const cleared = !checkFlag(given.uninitialized, 'uninitialized');
   const handle = native.createSVM(
-    words(contextHandle, rights.flags, byteLength, +fine, +atomics, alignment, +cleared),
+    words(contextHandle, common.flags, byteLength, +fine, +atomics, alignment, +cleared),
   );
   return new SVMBuffer(
-    new BufferState('SVMBuffer', handle, context, byteLength, type).allow(rights),
+    new BufferState('SVMBuffer', handle, context, byteLength, type).adopt(common),
   );
 }

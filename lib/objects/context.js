@@ -1,3 +1,4 @@
+import { builtin } from '../backend/builtins.js';
 import {
   checkBytes,
   checkFlag,
@@ -7,16 +8,16 @@ import {
   listOf,
 } from '../backend/checks.js';
 import { withCallerStack } from '../backend/errors.js';
-import { holding, native } from '../backend/native.js';
+import { native } from '../backend/native.js';
 import { Resource, stateOf } from '../backend/resource.js';
 import { cacheDir } from '../backend/settings.js';
-import { checkSignal, untilAborted } from '../backend/signals.js';
 import { finishOf } from '../backend/tasks.js';
 import { binaryInput, builtInInput, ilInput, link, sourceInput } from '../compile/inputs.js';
 import { checkRequest, COMPILER_OPTIONS, readSource, sourceOf } from '../compile/request.js';
 import { checkSignatures } from '../compile/signatures.js';
 import { ContextState } from '../state/context.js';
 import { createBuffer, createSVMBuffer } from './buffer.js';
+import { runBuild } from './building.js';
 import { DeviceState, forBuilds, rootOf } from './device.js';
 import { createUserEvent } from './event.js';
 import { createFromGL } from './gl.js';
@@ -31,10 +32,11 @@ import { createSampler } from './sampler.js';
  * @import { Input, LinkOptions } from '../compile/inputs.js'
  * @import { CompilerOptions, Source } from '../compile/request.js'
  * @import { Signatures } from '../compile/signatures.js'
+ * @import { LabelOptions } from '../backend/labels.js'
  * @import { SignalOptions } from '../backend/signals.js'
  * @import { CLError } from '../backend/errors.js'
  * @import { Bytes } from '../backend/checks.js'
- * @import { ArrayType, TypedArray } from '../backend/element-types.js'
+ * @import { ElementType, TypedArray } from '../backend/element-types.js'
  * @import { BuildDevice } from '../vendors/index.js'
  * @import { Buffer, BufferOptions, Shape, SVMBuffer, SVMOptions } from './buffer.js'
  * @import { Device } from './device.js'
@@ -47,7 +49,7 @@ import { createSampler } from './sampler.js';
  * @import { CommandQueue, QueueOptions } from './queue.js'
  * @import { Sampler, SamplerOptions } from './sampler.js'
  *
- * @typedef {CompilerOptions & { cache?: boolean }} CachedBuildOptions
+ * @typedef {CompilerOptions & LabelOptions & { cache?: boolean }} CachedBuildOptions
  */
 
 /**
@@ -70,28 +72,33 @@ function checkDevices(all, given) {
 const handleOf = (context) => stateOf(context, ContextState).handle;
 
 /**
- * Runs a build, which needs the context even if the caller releases it meanwhile.
- * @template {SignalOptions} O
- * @param {Context} context @param {O | undefined} options @param {string[]} names
+ * @template {SignalOptions & LabelOptions} O
+ * @param {Context} context @param {string} name @param {O | undefined} options @param {string[]} names
  * @param {(handle: number, devices: readonly Device[], given: Partial<O>) => Promise<Program>} work
  */
-function building(context, options, names, work) {
-  return withCallerStack(async () => {
-    const { handle, devices } = stateOf(context, ContextState);
-    const given = checkOptions(options, [...names, 'signal']);
-    return untilAborted(checkSignal(given.signal), () =>
-      holding(handle, (held) => work(held, devices, given)),
-    );
-  });
-}
+const building = (context, name, options, names, work) =>
+  runBuild(
+    name,
+    options,
+    names,
+    () => ({ context: handleOf(context) }),
+    (held, given) => work(held, context.devices, given),
+  );
+
+/** @param {unknown} file */
+const shortNameOf = (file) =>
+  typeof file === 'string' || file instanceof URL
+    ? builtin('node:path').basename(String(file))
+    : 'bytes';
 
 /**
- * @param {Context} context @param {CachedBuildOptions | undefined} options
+ * @param {Context} context @param {CachedBuildOptions | undefined} options @param {string} name
  * @param {() => Source | Promise<Source>} read
  */
-function build(context, options, read) {
+function build(context, options, name, read) {
   return building(
     context,
+    `build ${name}`,
     options,
     [...COMPILER_OPTIONS, 'cache'],
     async (handle, devices, given) => {
@@ -160,7 +167,7 @@ export class Context extends Resource {
    */
   get queue() {
     const state = stateOf(this, ContextState);
-    return (state.queue ??= this.createQueue());
+    return (state.queue ??= this.createQueue({ profiling: state.profiling }));
   }
 
   /** @param {QueueOptions} [options] @returns {CommandQueue} */
@@ -194,7 +201,7 @@ export class Context extends Resource {
    * @param {string} source @param {CachedBuildOptions} [options] @returns {Promise<Program>}
    */
   build(source, options) {
-    return build(this, options, () => sourceOf(source));
+    return build(this, options, 'source', () => sourceOf(source));
   }
 
   /**
@@ -202,7 +209,7 @@ export class Context extends Resource {
    * @param {string | URL} path @param {CachedBuildOptions} [options] @returns {Promise<Program>}
    */
   buildFile(path, options) {
-    return build(this, options, () => readSource(checkPath(path, 'path')));
+    return build(this, options, shortNameOf(path), () => readSource(checkPath(path, 'path')));
   }
 
   /**
@@ -255,11 +262,11 @@ export class Context extends Resource {
 
   /**
    * @param {readonly Program[]} programs
-   * @param {LinkOptions} [options]
+   * @param {LinkOptions & LabelOptions} [options]
    * @returns {Promise<Program>}
    */
   link(programs, options) {
-    return building(this, options, ['options', 'library'], async (handle, _, given) => {
+    return building(this, 'link', options, ['options', 'library'], async (handle, _, given) => {
       const inputs = checkLinkInputs(programs);
       if (inputs.some(({ context }) => context !== this))
         throw new TypeError('The Program belongs to another context');
@@ -284,19 +291,25 @@ export class Context extends Resource {
   /**
    * Opens what `program.save` wrote.
    * @param {string | URL | Bytes} file
-   * @param {SignalOptions} [options]
+   * @param {SignalOptions & LabelOptions} [options]
    * @returns {Promise<Program>}
    */
   loadProgram(file, options) {
-    return building(this, options, [], async (handle, devices, { signal }) => {
-      const given = isBytes(file) ? checkBytes(file, 'file').slice() : checkPath(file, 'path');
-      const { loadProgram } = await import('../cache/program-file.js');
-      const loaded = await loadProgram(handle, devices.map(forBuilds), given, signal);
-      const fitting = devices.filter((device) => loaded.devices.includes(forBuilds(device)));
-      const { input, signatures, result } = loaded;
-      const { program, state } = createProgram(this, handle, fitting, input, signatures);
-      return result ? state.accept(program, result, signal) : program;
-    });
+    return building(
+      this,
+      `load ${shortNameOf(file)}`,
+      options,
+      [],
+      async (handle, devices, { signal }) => {
+        const given = isBytes(file) ? checkBytes(file, 'file').slice() : checkPath(file, 'path');
+        const { loadProgram } = await import('../cache/program-file.js');
+        const loaded = await loadProgram(handle, devices.map(forBuilds), given, signal);
+        const fitting = devices.filter((device) => loaded.devices.includes(forBuilds(device)));
+        const { input, signatures, result } = loaded;
+        const { program, state } = createProgram(this, handle, fitting, input, signatures);
+        return result ? state.accept(program, result, signal) : program;
+      },
+    );
   }
 
   /**
@@ -325,8 +338,8 @@ export class Context extends Resource {
 
   /**
    * A zeroed array that transfers use with no copy.
-   * @template {ArrayBufferView} T
-   * @param {ArrayType<T>} type @param {number} length @returns {T}
+   * @template {ArrayBufferView} [T=Uint8Array]
+   * @param {ElementType<T>} type @param {number} length @returns {T}
    */
   createHostArray(type, length) {
     return createHostArray(this, handleOf(this), type, length);
@@ -364,7 +377,7 @@ export class Context extends Resource {
     return createPipe(this, handleOf(this), options);
   }
 
-  /** @param {number} id @param {{ access?: Access }} [options] @returns {Buffer} */
+  /** @param {number} id @param {{ access?: Access, label?: string }} [options] @returns {Buffer} */
   createFromGLBuffer(id, options) {
     return createFromGL(this, handleOf(this), 'buffer', id, options);
   }
@@ -374,7 +387,7 @@ export class Context extends Resource {
     return createFromGL(this, handleOf(this), 'texture', id, options);
   }
 
-  /** @param {number} id @param {{ access?: Access }} [options] @returns {Image} */
+  /** @param {number} id @param {{ access?: Access, label?: string }} [options] @returns {Image} */
   createFromGLRenderbuffer(id, options) {
     return createFromGL(this, handleOf(this), 'renderbuffer', id, options);
   }

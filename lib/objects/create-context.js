@@ -1,4 +1,4 @@
-import { checkOptions, listOf } from '../backend/checks.js';
+import { checkFlag, checkOptions, listOf } from '../backend/checks.js';
 import { withCallerStack } from '../backend/errors.js';
 import { native, words } from '../backend/native.js';
 import { stateOf } from '../backend/resource.js';
@@ -15,7 +15,7 @@ import { watchDevices } from './lost-devices.js';
  * @import { DeviceFilter } from './drivers.js'
  * @import { Device } from './device.js'
  * @import { GLContext } from './gl.js'
- * @typedef {{ device?: Device | readonly Device[] | DeviceFilter, gl?: GLContext }} ContextOptions
+ * @typedef {{ device?: Device | readonly Device[] | DeviceFilter, gl?: GLContext, profiling?: boolean }} ContextOptions
  */
 
 /**
@@ -25,7 +25,8 @@ import { watchDevices } from './lost-devices.js';
  */
 export function createContext(options) {
   return withCallerStack(async () => {
-    const { device, gl } = checkOptions(options, ['device', 'gl']);
+    const { device, gl, profiling } = checkOptions(options, ['device', 'gl', 'profiling']);
+    const profiles = checkFlag(profiling, 'profiling');
     const starting = start(device, glPropertyWords(gl));
     const made = starting.then(({ making }) => making);
     // The code of builds and the cache loads while the driver works.
@@ -36,7 +37,7 @@ export function createContext(options) {
       await helpStart(chosen, made);
     };
     const [state] = await Promise.all([made, help()]);
-    return new Context(state);
+    return new Context(Object.assign(state, { profiling: profiles }));
   });
 }
 

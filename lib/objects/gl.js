@@ -6,13 +6,13 @@ import { halves, native, words } from '../backend/native.js';
 import { BufferState } from '../state/memory.js';
 import { Buffer } from './buffer.js';
 import { Image, imageStateOf } from './image.js';
-import { checkAccess, checkUint64 } from './memory.js';
+import { checkMemoryOptions, checkUint64 } from './memory.js';
 
 /**
  * @import { Context } from './context.js'
  * @import { Access, GLObject } from './memory.js'
  * @typedef {{ [Name in keyof typeof PROPERTIES]?: number | bigint }} GLContext Native handles.
- * @typedef {{ access?: Access, target?: keyof typeof TARGETS, mipLevel?: number }} GLTextureOptions
+ * @typedef {{ access?: Access, label?: string, target?: keyof typeof TARGETS, mipLevel?: number }} GLTextureOptions
  */
 
 const PROPERTIES = {
@@ -63,12 +63,12 @@ export function glPropertyWords(gl) {
 export function createFromGL(context, contextHandle, type, id, options) {
   const given = checkOptions(
     options,
-    type === 'texture' ? ['access', 'target', 'mipLevel'] : ['access'],
+    type === 'texture' ? ['access', 'label', 'target', 'mipLevel'] : ['access', 'label'],
   );
-  const rights = checkAccess(given);
+  const common = checkMemoryOptions(given);
   const handle = native.createFromGL(
     words(
-      ...[contextHandle, rights.flags, SOURCES[type], checkSize(id, 'id', 1, 0xffffffff)],
+      ...[contextHandle, common.flags, SOURCES[type], checkSize(id, 'id', 1, 0xffffffff)],
       checkChoice(given.target ?? '2d', 'target', TARGETS),
       checkSize(given.mipLevel ?? 0, 'mipLevel', 0, 31),
     ),
@@ -77,6 +77,6 @@ export function createFromGL(context, contextHandle, type, id, options) {
     type === 'buffer'
       ? new BufferState('Buffer', handle, context, number(queryBytes(handle, C.CL_MEM_SIZE)))
       : imageStateOf(handle, context);
-  state.allow(rights).glObject = Object.freeze({ type, id });
+  state.adopt(common).glObject = Object.freeze({ type, id });
   return type === 'buffer' ? new Buffer(state) : new Image(state);
 }

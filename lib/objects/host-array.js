@@ -1,6 +1,6 @@
 // Typed arrays over memory that the addon owns, which the driver can therefore use in place.
 import { checkSize } from '../backend/checks.js';
-import { arrayOver, checkArrayType } from '../backend/element-types.js';
+import { arrayOver, checkElementType, elementSizeOf } from '../backend/element-types.js';
 import { native, words } from '../backend/native.js';
 import { checkViewable, createSharedArray } from '../state/shared-arrays.js';
 
@@ -11,10 +11,10 @@ import { checkViewable, createSharedArray } from '../state/shared-arrays.js';
  * @param {unknown} length
  */
 export function createHostArray(context, contextHandle, wanted, length) {
-  const type = checkArrayType(wanted, 'type');
-  const byteLength = checkSize(length, 'length') * type.BYTES_PER_ELEMENT;
+  const type = checkElementType(wanted, 'type');
+  const byteLength = checkSize(length, 'length') * elementSizeOf(type);
   checkViewable(byteLength);
-  if (byteLength === 0) return new type(0);
+  if (byteLength === 0) return arrayOver(type, new ArrayBuffer(0));
   const handle = native.createHostArray(words(contextHandle, byteLength));
   try {
     // An ordinary array gives the same results.

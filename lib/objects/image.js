@@ -1,18 +1,18 @@
 import { checkBytes, checkChoice, checkOptions, checkSize } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
-import { arrayTypeOf, checkArrayType, scalarOf } from '../backend/element-types.js';
+import { arrayTypeOf, checkElementType, scalarOf } from '../backend/element-types.js';
 import { CLError, driverError } from '../backend/errors.js';
 import { nameOf, number, queryBytes } from '../backend/info.js';
 import { native, NO_BYTES, words } from '../backend/native.js';
 import { info, optionalInfo, stateOf } from '../backend/resource.js';
 import { BufferState, ImageState } from '../state/memory.js';
-import { checkAccess, Memory, propertyWords } from './memory.js';
+import { checkMemoryOptions, Memory, propertyWords } from './memory.js';
 
 /**
  * @import { Bytes } from '../backend/checks.js'
  * @import { Buffer } from './buffer.js'
  * @import { Context } from './context.js'
- * @import { Access, AccessOptions } from './memory.js'
+ * @import { Access, MemoryOptions } from './memory.js'
  *
  * @typedef {keyof typeof ORDERS} ChannelOrder
  * @typedef {keyof typeof CHANNEL_TYPES} ChannelType
@@ -31,7 +31,7 @@ import { checkAccess, Memory, propertyWords } from './memory.js';
  * @property {number} [slicePitch]
  * @property {boolean} [pinned]
  * @property {ArrayLike<number | bigint>} [properties]
- * @typedef {PixelOptions & AccessOptions} ImageOptions
+ * @typedef {PixelOptions & MemoryOptions} ImageOptions
  */
 
 // prettier-ignore
@@ -69,6 +69,7 @@ const SHAPES = {
 /** @template {ChannelType} C @typedef {(typeof CHANNEL_TYPES)[C][1]['prototype']} Pixels */
 
 const IMAGE_OPTIONS = [
+  'label',
   'width',
   'height',
   'depth',
@@ -98,7 +99,7 @@ export function imageStateOf(handle, context) {
   const { type, extent, pixelSize } = native.imageShape(handle);
   const [order, channelType] = new Uint32Array(queryBytes(handle, C.CL_IMAGE_FORMAT));
   const format = decodeFormat(order, channelType);
-  const arrayType = checkArrayType(CHANNEL_TYPES[format.type]?.[1] ?? Uint8Array, 'type');
+  const arrayType = checkElementType(CHANNEL_TYPES[format.type]?.[1] ?? Uint8Array, 'type');
   const shape = /** @type {ImageShape} */ (nameOf(SHAPES, type));
   return new ImageState(handle, context, arrayType, { shape, extent, pixelSize, format });
 }
@@ -140,7 +141,7 @@ export function imageFormats(contextHandle, options) {
   const { shape = '2d', access } = checkOptions(options, ['shape', 'access']);
   const request = words(
     contextHandle,
-    checkAccess({ access }).flags,
+    checkMemoryOptions({ access }).flags,
     checkChoice(shape, 'shape', SHAPES),
   );
   const codes = new Uint32Array(native.imageFormats(request));
@@ -190,10 +191,10 @@ export function createImage(context, contextHandle, options) {
     );
   }
   const backing = buffer === undefined ? undefined : stateOf(buffer, BufferState, 'buffer');
-  const rights = checkAccess(given, backing);
+  const common = checkMemoryOptions(given, backing);
   const [shape, ...extent] = shapeOf(given);
   const request = words(
-    ...[contextHandle, rights.flags, SHAPES[shape]],
+    ...[contextHandle, common.flags, SHAPES[shape]],
     ...[checkChoice(order, 'order', ORDERS), checkChoice(type, 'type', CHANNEL_TYPES)[0]],
     ...extent.map((size, axis) =>
       checkSize(size, ['width', 'height or layers', 'depth or layers'][axis]),
@@ -208,11 +209,11 @@ export function createImage(context, contextHandle, options) {
       data === undefined ? NO_BYTES : checkBytes(data, 'data'),
     );
     return new Image(
-      Object.assign(imageStateOf(handle, context).allow(rights), { buffer: buffer ?? null }),
+      Object.assign(imageStateOf(handle, context).adopt(common), { buffer: buffer ?? null }),
     );
   } catch (error) {
     if (!(error instanceof CLError) || error.errno !== C.CL_IMAGE_FORMAT_NOT_SUPPORTED) throw error;
-    const supported = listFormats(imageFormats(contextHandle, { shape, access: rights.access }));
+    const supported = listFormats(imageFormats(contextHandle, { shape, access: common.access }));
     throw driverError(error.errno, 'clCreateImage', {
       detail: `there are no ${shape} images of order '${order}' and type '${type}'. Supported:${supported}`,
     });

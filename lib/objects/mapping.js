@@ -10,7 +10,7 @@ import { unmap } from '../commands/map.js';
 import { withEvent } from './event.js';
 
 /**
- * @import { ArrayType } from '../backend/element-types.js'
+ * @import { ElementType } from '../backend/element-types.js'
  * @import { WaitOptions } from '../commands/enqueue.js'
  * @import { QueueState } from '../state/queue.js'
  * @import { Enqueued } from './event.js'
@@ -40,7 +40,7 @@ function copyOf(handle, byteLength, writes) {
 /**
  * @param {QueueState} queue
  * @param {{ handle: number, byteLength: number, rowPitch: number, slicePitch: number }} mapped
- * @param {ArrayType | undefined} type @param {boolean} writes
+ * @param {ElementType | undefined} type @param {boolean} writes
  * @returns {Mapping<unknown>}
  */
 export function createMapping(queue, { handle, byteLength, rowPitch, slicePitch }, type, writes) {

@@ -2,6 +2,7 @@
 import { checkChoice, checkFlag, isList, rangeError, typeError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { bigints, number } from '../backend/info.js';
+import { checkLabel } from '../backend/labels.js';
 import { halves } from '../backend/native.js';
 import { info, optionalInfo, Resource, stateOf } from '../backend/resource.js';
 import { MemoryState } from '../state/memory.js';
@@ -10,7 +11,8 @@ import { MemoryState } from '../state/memory.js';
  * @import { Context } from './context.js'
  *
  * @typedef {'read' | 'write' | 'readwrite'} Access
- * @typedef {object} AccessOptions
+ * @typedef {object} MemoryOptions
+ * @property {string} [label]
  * @property {Access} [access] What kernels may do with it.
  * @property {Access | 'none'} [hostAccess] What `read`, `write` and `map` may do with it.
  * @typedef {{ type: 'buffer' | 'texture' | 'renderbuffer', id: number }} GLObject
@@ -29,18 +31,18 @@ const HOST_ACCESS = {
 };
 
 /**
- * Reads the options that become a `cl_mem_flags`.
- * @param {AccessOptions & { pinned?: boolean }} options
- * @param {Required<AccessOptions>} [inherited]
+ * Reads the options that every kind of memory has.
+ * @param {MemoryOptions & { pinned?: boolean }} options
+ * @param {Required<MemoryOptions>} [inherited]
  */
-export function checkAccess(options, inherited) {
+export function checkMemoryOptions(options, inherited) {
   const { access = inherited?.access ?? 'readwrite' } = options;
   const { hostAccess = inherited?.hostAccess ?? 'readwrite' } = options;
   const flags =
     checkChoice(access, 'access', ACCESS) |
     checkChoice(hostAccess, 'hostAccess', HOST_ACCESS) |
     (checkFlag(options.pinned, 'pinned') ? C.CL_MEM_ALLOC_HOST_PTR : 0);
-  return { access, hostAccess, flags };
+  return { access, hostAccess, flags, label: checkLabel(options.label) };
 }
 
 /**

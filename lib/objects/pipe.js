@@ -4,11 +4,11 @@ import { number } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
 import { info } from '../backend/resource.js';
 import { PipeState } from '../state/memory.js';
-import { Memory } from './memory.js';
+import { checkMemoryOptions, Memory } from './memory.js';
 
 /**
  * @import { Context } from './context.js'
- * @typedef {{ packetSize: number, maxPackets: number }} PipeOptions
+ * @typedef {{ packetSize: number, maxPackets: number, label?: string }} PipeOptions
  */
 
 /** A queue of packets between kernels. */
@@ -20,10 +20,11 @@ export class Pipe extends Memory {
 
 /** @param {Context} context @param {number} contextHandle @param {PipeOptions} options */
 export function createPipe(context, contextHandle, options) {
-  const given = checkOptions(options, ['packetSize', 'maxPackets']);
+  const given = checkOptions(options, ['packetSize', 'maxPackets', 'label']);
+  const common = checkMemoryOptions({ hostAccess: 'none', label: given.label });
   const packetSize = checkSize(given.packetSize, 'packetSize', 1);
   const maxPackets = checkSize(given.maxPackets, 'maxPackets', 1);
   const handle = native.createPipe(words(contextHandle, packetSize, maxPackets));
   const state = new PipeState('Pipe', handle, context, packetSize * maxPackets);
-  return new Pipe(state.allow({ access: 'readwrite', hostAccess: 'none' }));
+  return new Pipe(state.adopt(common));
 }

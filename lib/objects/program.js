@@ -1,22 +1,16 @@
-import {
-  checkOptions,
-  checkPath,
-  checkSize,
-  checkText,
-  listOf,
-  rangeError,
-} from '../backend/checks.js';
+import { checkPath, checkSize, checkText, listOf, rangeError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { CLError, driverError, releasedError, withCallerStack } from '../backend/errors.js';
 import { flag, ifKnown, number, oneOf, queryBytes } from '../backend/info.js';
-import { holding, native, words } from '../backend/native.js';
+import { native, words } from '../backend/native.js';
 import { Resource, State, stateOf } from '../backend/resource.js';
-import { checkSignal, untilAborted } from '../backend/signals.js';
 import { combineLogs, exportBinaries } from '../compile/native-build.js';
 import { COMPILER_OPTIONS } from '../compile/request.js';
 import { describeKernel, describeKernels } from '../compile/signatures.js';
+import { isProbe } from '../compile/type-probe.js';
 import { KernelState } from '../state/kernel.js';
 import { sourceNamesOf } from '../vendors/index.js';
+import { runBuild } from './building.js';
 import { deviceHandle, DeviceState, forBuilds } from './device.js';
 import { Kernel } from './kernel.js';
 
@@ -28,7 +22,7 @@ import { Kernel } from './kernel.js';
  * @import { Device } from './device.js'
  */
 
-const BUILD_OPTIONS = [...COMPILER_OPTIONS, 'specialization', 'signal'];
+const BUILD_OPTIONS = [...COMPILER_OPTIONS, 'specialization'];
 const BINARY_TYPES = {
   none: C.CL_PROGRAM_BINARY_TYPE_NONE,
   'compiled-object': C.CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
@@ -66,6 +60,11 @@ class ProgramState extends State {
     this.contextHandle = native.duplicate(contextHandle);
     this.devices = devices;
     this.input = input;
+  }
+
+  /** In the driver's order, with the probes of types. */
+  get sourceNames() {
+    return sourceNamesOf(forBuilds(this.devices[0]).vendor, this.result.kernelNames);
   }
 
   /** @param {object} owner */
@@ -115,8 +114,11 @@ class ProgramState extends State {
  * @param {string[]} names
  */
 function make(program, step, options, names) {
-  return withCallerStack(async () => {
-    const given = checkOptions(options, names);
+  const begin = () => {
+    const { contextHandle, label } = stateOf(program, ProgramState);
+    return { context: contextHandle, label };
+  };
+  return runBuild(step, options, names, begin, async (context, given) => {
     const state = stateOf(program, ProgramState);
     const run = state.input[step];
     if (!run) {
@@ -125,13 +127,15 @@ function make(program, step, options, names) {
         `This program cannot be ${step === 'build' ? 'built; link it' : 'compiled: that takes source or IL'}`,
       );
     }
-    const signal = checkSignal(given.signal);
-    /** @param {number} context */
-    const work = async (context) => state.accept(program, await run(context, given), signal);
     try {
-      return await untilAborted(signal, () => holding(state.contextHandle, work));
+      return state.accept(program, await run(context, given), given.signal);
     } catch (error) {
-      if (error instanceof CLError && error.log !== undefined && !state.handle) {
+      if (
+        error instanceof CLError &&
+        error.log !== undefined &&
+        !state.handle &&
+        !given.signal?.aborted
+      ) {
         Object.assign(state, { buildStatus: 'error', logs: state.devices.map(() => error.log) });
       }
       throw error;
@@ -177,8 +181,7 @@ export class Program extends Resource {
   }
 
   get kernelNames() {
-    const { result, devices } = stateOf(this, ProgramState);
-    return sourceNamesOf(forBuilds(devices[0]).vendor, result.kernelNames);
+    return stateOf(this, ProgramState).sourceNames.filter((name) => !isProbe(name));
   }
 
   get buildStatus() {
@@ -253,8 +256,10 @@ export class Program extends Resource {
     if (known && !known.released) return known;
 
     const { kernelNames } = state.result;
-    const names = this.kernelNames;
-    const index = Math.max(names.indexOf(checkText(name, 'name')), kernelNames.indexOf(name));
+    const index = Math.max(
+      state.sourceNames.indexOf(checkText(name, 'name')),
+      kernelNames.indexOf(name),
+    );
     const program = state.built('clCreateKernel');
     if (index < 0) {
       const linked = this.binaryType === 'executable';
@@ -263,7 +268,7 @@ export class Program extends Resource {
         'clCreateKernel',
         {
           detail: linked
-            ? `there is no kernel '${name}'. The program's kernels are: ${names.join(', ') || 'none'}`
+            ? `there is no kernel '${name}'. The program's kernels are: ${this.kernelNames.join(', ') || 'none'}`
             : 'the program is compiled but not linked. Build or link it first',
         },
       );

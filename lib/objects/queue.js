@@ -1,19 +1,22 @@
 import { checkFlag, checkOptions, checkSize } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { number } from '../backend/info.js';
+import { checkLabel, withLabels } from '../backend/labels.js';
 import { native, words } from '../backend/native.js';
-import { info, Resource, stateOf } from '../backend/resource.js';
+import { info, peekState, Resource, stateOf } from '../backend/resource.js';
+import { isTracing } from '../backend/trace.js';
 import { copy, fill, handOver } from '../commands/device-memory.js';
 import { mark } from '../commands/enqueue.js';
 import { run, suggestLocalSize } from '../commands/launch.js';
 import { map } from '../commands/map.js';
 import { read, write } from '../commands/transfer.js';
 import { QueueState } from '../state/queue.js';
-import { deviceHandle, DeviceState } from './device.js';
+import { deviceHandle, DeviceState, rootOf } from './device.js';
 import { withEvent } from './event.js';
 import { createMapping } from './mapping.js';
 
 /**
+ * @import { Command } from '../commands/command.js'
  * @import { CopyOptions, MigrateOptions } from '../commands/device-memory.js'
  * @import { WaitOptions } from '../commands/enqueue.js'
  * @import { RunOptions } from '../commands/launch.js'
@@ -34,6 +37,7 @@ import { createMapping } from './mapping.js';
  *
  * @typedef {object} QueueOptions
  * @property {Device} [device] The context's first, unless given.
+ * @property {string} [label]
  * @property {boolean} [profiling]
  * @property {boolean} [outOfOrder]
  * @property {number} [highWaterMark] How many pending commands make `ready` wait.
@@ -46,6 +50,28 @@ import { createMapping } from './mapping.js';
  * @typedef {M extends Image<infer C> ? Pixels<C> : M extends Buffer<infer T> ? T :
  *   M extends SVMBuffer<infer T> ? T : never} ArrayOf
  */
+
+/**
+ * Starts a command, and has it and its errors name the labels of what it is about.
+ * @param {CommandQueue} queue @param {string} type @param {{ label?: string } | undefined} options
+ * @param {unknown} subject A kernel or a memory object.
+ * @param {(queue: QueueState) => Command} start
+ */
+function submit(queue, type, options, subject, start) {
+  const state = stateOf(queue, QueueState);
+  try {
+    const command = start(state);
+    command.subject ||= peekState(subject)?.label ?? '';
+    return withEvent(command);
+  } catch (error) {
+    const { kind = '', label } = peekState(subject) ?? {};
+    throw withLabels(error, [
+      [type, options?.label],
+      [kind, label],
+      ['queue', state.label],
+    ]);
+  }
+}
 
 export class CommandQueue extends Resource {
   /** @returns {Context} */
@@ -98,7 +124,7 @@ export class CommandQueue extends Resource {
 
   /** @param {Kernel} kernel @param {RunOptions} options @returns {Enqueued<void>} */
   run(kernel, options) {
-    return withEvent(run(stateOf(this, QueueState), kernel, options));
+    return submit(this, 'run', options, kernel, (queue) => run(queue, kernel, options));
   }
 
   /**
@@ -107,7 +133,9 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<number[]>}
    */
   suggestLocalSize(kernel, options) {
-    return withEvent(suggestLocalSize(stateOf(this, QueueState), kernel, options));
+    return submit(this, 'suggestion', options, kernel, (queue) =>
+      suggestLocalSize(queue, kernel, options),
+    );
   }
 
   /**
@@ -126,7 +154,7 @@ export class CommandQueue extends Resource {
    */
   /** @param {AnyMemory} source @param {TransferOptions & { into?: Bytes }} [options] */
   read(source, options) {
-    return withEvent(read(stateOf(this, QueueState), source, options));
+    return submit(this, 'read', options, source, (queue) => read(queue, source, options));
   }
 
   /**
@@ -135,7 +163,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   write(target, data, options) {
-    return withEvent(write(stateOf(this, QueueState), target, data, options));
+    return submit(this, 'write', options, target, (queue) => write(queue, target, data, options));
   }
 
   /**
@@ -145,7 +173,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   copy(source, target, options) {
-    return withEvent(copy(stateOf(this, QueueState), source, target, options));
+    return submit(this, 'copy', options, target, (queue) => copy(queue, source, target, options));
   }
 
   /**
@@ -156,7 +184,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   fill(target, value, options) {
-    return withEvent(fill(stateOf(this, QueueState), target, value, options));
+    return submit(this, 'fill', options, target, (queue) => fill(queue, target, value, options));
   }
 
   /**
@@ -165,10 +193,11 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<Mapping<ArrayOf<M>>>}
    */
   map(target, options) {
-    const state = stateOf(this, QueueState);
-    const { command, type, writes } = map(state, target, options);
-    command.onSuccess = (mapped) => (command.value = createMapping(state, mapped, type, writes));
-    return withEvent(command);
+    return submit(this, 'map', options, target, (queue) => {
+      const { command, type, writes } = map(queue, target, options);
+      command.onSuccess = (mapped) => (command.value = createMapping(queue, mapped, type, writes));
+      return command;
+    });
   }
 
   /**
@@ -177,7 +206,9 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   migrate(memory, options) {
-    return withEvent(handOver(stateOf(this, QueueState), 'migrate', memory, options));
+    return submit(this, 'migrate', options, memory, (queue) =>
+      handOver(queue, 'migrate', memory, options),
+    );
   }
 
   /**
@@ -186,7 +217,9 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   acquireGL(memory, options) {
-    return withEvent(handOver(stateOf(this, QueueState), 'acquire-gl', memory, options));
+    return submit(this, 'acquire-gl', options, memory, (queue) =>
+      handOver(queue, 'acquire-gl', memory, options),
+    );
   }
 
   /**
@@ -195,7 +228,9 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   releaseGL(memory, options) {
-    return withEvent(handOver(stateOf(this, QueueState), 'release-gl', memory, options));
+    return submit(this, 'release-gl', options, memory, (queue) =>
+      handOver(queue, 'release-gl', memory, options),
+    );
   }
 
   /**
@@ -218,11 +253,13 @@ export class CommandQueue extends Resource {
 
   /**
    * Ends when all earlier commands have.
-   * @param {SignalOptions} [options]
+   * @param {SignalOptions & { label?: string }} [options]
    * @returns {Enqueued<void>}
    */
   finish(options) {
-    return withEvent(mark(stateOf(this, QueueState), 'marker', checkOptions(options, ['signal'])));
+    return withEvent(
+      mark(stateOf(this, QueueState), 'marker', checkOptions(options, ['signal', 'label'])),
+    );
   }
 
   /** Makes a device-side queue the one that `get_default_queue()` gives. */
@@ -246,6 +283,7 @@ export function createQueue(context, contextHandle, usualDevice, options) {
     'onDevice',
     'default',
     'size',
+    'label',
   ]);
   const { device = usualDevice } = given;
   const onDevice = checkFlag(given.onDevice, 'onDevice');
@@ -260,11 +298,16 @@ export function createQueue(context, contextHandle, usualDevice, options) {
     highWaterMark: checkSize(given.highWaterMark ?? 1024, 'highWaterMark', 1),
   };
   if (given.device !== undefined) stateOf(device, DeviceState, 'device');
+  const label = checkLabel(given.label);
+  const isTimed =
+    traits.profiling || (isTracing && !onDevice && rootOf(device).queueProperties.has('profiling'));
   const bits =
     (traits.outOfOrder ? C.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
-    (traits.profiling ? C.CL_QUEUE_PROFILING_ENABLE : 0) |
+    (isTimed ? C.CL_QUEUE_PROFILING_ENABLE : 0) |
     (onDevice ? C.CL_QUEUE_ON_DEVICE : 0) |
     (isDefault ? C.CL_QUEUE_ON_DEVICE_DEFAULT : 0);
   const handle = native.createQueue(words(contextHandle, deviceHandle(device), bits, size));
-  return new CommandQueue(new QueueState(handle, context, device, traits));
+  return new CommandQueue(
+    Object.assign(new QueueState(handle, context, device, traits), { label }),
+  );
 }

@@ -11,6 +11,8 @@ export class ContextState extends State {
 
   /** @type {CommandQueue | undefined} */
   queue = undefined;
+  /** Of that queue. */
+  profiling = false;
   /** @type {(error: CLError) => void} */
   #resolveLost = () => {};
   /** @type {Promise<CLError>} */

@@ -1,11 +1,11 @@
 import { State } from '../backend/resource.js';
 
 /**
- * @import { ArrayType } from '../backend/element-types.js'
+ * @import { ElementType } from '../backend/element-types.js'
  * @import { Buffer } from '../objects/buffer.js'
  * @import { Context } from '../objects/context.js'
  * @import { ChannelOrder, ChannelType, ImageShape } from '../objects/image.js'
- * @import { Access, AccessOptions, GLObject } from '../objects/memory.js'
+ * @import { Access, MemoryOptions, GLObject } from '../objects/memory.js'
  */
 
 export class MemoryState extends State {
@@ -20,7 +20,7 @@ export class MemoryState extends State {
 
   /**
    * @param {string} kind @param {number} handle @param {Context} context
-   * @param {number} byteLength @param {ArrayType} [type]
+   * @param {number} byteLength @param {ElementType} [type]
    */
   constructor(kind, handle, context, byteLength, type) {
     super(kind, handle);
@@ -29,8 +29,9 @@ export class MemoryState extends State {
     this.type = type;
   }
 
-  /** @param {Required<AccessOptions>} rights */
-  allow({ access, hostAccess }) {
+  /** @param {Required<MemoryOptions>} common */
+  adopt({ access, hostAccess, label }) {
+    this.label = label;
     this.access = access;
     this.hostAccess = hostAccess;
     return this;
@@ -67,7 +68,7 @@ export class ImageState extends MemoryState {
   buffer = null;
 
   /**
-   * @param {number} handle @param {Context} context @param {ArrayType} type
+   * @param {number} handle @param {Context} context @param {ElementType} type
    * @param {{ shape: ImageShape, extent: number[], pixelSize: number,
    *   format: { order: ChannelOrder, type: ChannelType } }} pixels
    */

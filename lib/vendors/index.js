@@ -58,7 +58,6 @@ import { unlisted } from './unlisted.js';
  * @property {RegExp} [addedToKernelNames] What it adds to one that a built-in function has too.
  * @property {RegExp} [secretInLog] What to leave out of a build's log.
  * @property {boolean} [linkDropsArgumentInfo] Unless it is asked for again.
- * @property {boolean} [takesValuesOfAnySize] For a struct, or in PoCL 3.1 for a typedef.
  * @property {boolean} [isRemote] Its compiler sees none of this machine's files, and its devices
  *   can go away.
  * @property {('specialization constants' | 'libraries' | 'linking binaries')[]} [broken] What it

@@ -9,7 +9,6 @@ export const poclRemote = {
   optionVariables: pocl.optionVariables,
   addedToKernelNames: pocl.addedToKernelNames,
   linkDropsArgumentInfo: true,
-  takesValuesOfAnySize: true,
   isRemote: true,
   broken: ['specialization constants', 'libraries', 'linking binaries'],
 };

@@ -182,7 +182,6 @@ export const pocl = {
   neededCacheFolder: 'pocl/kcache',
   addedToKernelNames: /^_cl_/,
   linkDropsArgumentInfo: true,
-  takesValuesOfAnySize: true,
   open,
 
   damageOf(bytes) {

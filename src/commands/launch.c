@@ -28,6 +28,8 @@ typedef struct {
   // Of the queue's device, among the program's.
   size_t device_index;
   uint64_t submitted_at;
+  bool may_compile;
+  bool asked_saver;
   cl_uint dimensions;
   size_t global[3];
   size_t local[3];
@@ -81,19 +83,21 @@ static Shape shape_of(const Launch *launch) {
   return shape;
 }
 
-static napi_value result_with_request(Call *call, Task *task) {
+static napi_value launch_result(Call *call, Task *task) {
   napi_value record = report_result(call, task);
-  record_set(call, record, "askedSaver", make_flag(call, true));
+  record_set(call, record, "askedSaver", make_flag(call, ((Launch *)task)->asked_saver));
+  record_set(call, record, "mayHaveCompiled", make_flag(call, ((Launch *)task)->may_compile));
   return record;
 }
 
 static void count_time(Command *command) {
-  const Launch *launch = (Launch *)command;
+  Launch *launch = (Launch *)command;
   Shape shape = shape_of(launch);
   if (command->task.status == CL_SUCCESS &&
       functions_count(functions_for(launch), launch->kernel->code, &shape,
                       os_microseconds() - launch->submitted_at)) {
-    command->task.result = result_with_request;
+    launch->asked_saver = true;
+    command->task.result = launch_result;
   }
 }
 
@@ -123,10 +127,12 @@ static void submit(Command *command, cl_command_queue queue, cl_event *event) {
   Launch *launch = (Launch *)command;
   Spares *spares = prepare(launch);
   Shape shape = shape_of(launch);
-  const char *obstacle = spares ? obstacle_to_launch((Program *)launch->kernel->object.parent,
-                                                     launch->kernel->code, &shape)
-                                : "the kernel's code could not be written into the scratch folder";
+  const char *obstacle =
+      spares ? obstacle_to_launch((Program *)launch->kernel->object.parent, launch->kernel->code,
+                                  &shape, &launch->may_compile)
+             : "the kernel's code could not be written into the scratch folder";
   if (!task_check_reason(&command->task, obstacle, "clEnqueueNDRangeKernel")) return;
+  if (launch->may_compile) command->task.result = launch_result;
   if (stdout_expects_printf()) os_stdout_block();
   cl_int status = CL_SUCCESS;
   cl_kernel kernel = spares_borrow(spares, launch->svm_key, &status);

@@ -20,3 +20,4 @@ extern const Method build_methods[];
 extern const Method program_methods[];
 extern const Method kernel_methods[];
 extern const Method function_methods[];
+extern const Method trace_methods[];

@@ -63,12 +63,16 @@ static atomic_uint_least64_t *slot_for(KernelCode *code, uint64_t hash) {
   return &code->cleared_shapes[hash % (CLEARED_SHAPES - 1)];
 }
 
-const char *obstacle_to_launch(const Program *program, KernelCode *code, const Shape *shape) {
-  if (!may_abort_in_link(program)) return NULL;
+const char *obstacle_to_launch(const Program *program, KernelCode *code, const Shape *shape,
+                               bool *may_compile) {
+  if (!program->can_compile_at_launch ||
+      !(program->object.context_state->quirks & QUIRK_CODE_PER_LOCAL_SIZE))
+    return NULL;
   uint64_t hash = shape_hash(shape);
   atomic_uint_least64_t *slot = slot_for(code, hash);
   if (atomic_load_explicit(slot, memory_order_relaxed) == hash) return NULL;
-  const char *obstacle = obstacle_to_link(program, code);
+  *may_compile = true;
+  const char *obstacle = may_abort_in_link(program) ? obstacle_to_link(program, code) : NULL;
   char name[SHAPE_NAME_BYTES];
   name_shape(shape, name);
   if (obstacle && !may_be_linked(program, code, name)) return obstacle;

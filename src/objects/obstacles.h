@@ -5,5 +5,7 @@
 #include "functions.h"
 
 const char *obstacle_to_build(const Program *program, size_t input_bytes);
-const char *obstacle_to_launch(const Program *program, KernelCode *code, const Shape *shape);
+// Sets `may_compile` at the first launch of a shape.
+const char *obstacle_to_launch(const Program *program, KernelCode *code, const Shape *shape,
+                               bool *may_compile);
 const char *obstacle_to_export(const Program *program);

@@ -51,3 +51,27 @@ context.createSampler({ filter: 'cubic' });
 await queue.run(program.kernel('f'), { args: [x] });
 // @ts-expect-error Unknown options are refused.
 await context.build('', { define: {} });
+
+const Inner = cl.struct('Inner', { id: 'ulong' });
+const Body = cl.struct('Body', { position: 'float3', tags: ['uchar', 3], inner: [Inner, 2] });
+const body = { position: [1, 2, 3], tags: new Uint8Array(3), inner: [{ id: 1 }, { id: 2n }] };
+const bodies = context.createBuffer(Body.pack([body]), { label: 'bodies' }).as(Body);
+const [first] = Body.unpack(await queue.read(bodies, { label: 'fetch' }));
+export const fields: [bigint, number[], number] = [
+  first.inner[0].id,
+  first.position,
+  Body.offsets.tags,
+];
+export const named: cl.Unpacked<typeof Body> = first;
+Body.unpack(await queue.read(context.createBuffer({ type: Body, length: 1 })));
+await queue.run(program.kernel('f'), { global: 1, args: [bodies, Body.of(first)], label: 'step' });
+// @ts-expect-error A field that the struct lacks.
+Body.of({ ...body, mass: 1 });
+// @ts-expect-error A missing one.
+Inner.pack([{}]);
+// @ts-expect-error A vector is not a number.
+Body.of({ ...body, position: 1 });
+// @ts-expect-error No such type.
+cl.struct('Wrong', { a: 'float5' });
+// @ts-expect-error Nor inside an array.
+cl.struct('Wrong', { a: ['flaot', 2] });

@@ -1,0 +1,74 @@
+// Puts each command on its queue's track.
+import { Track, traceTime } from '../backend/trace.js';
+
+/**
+ * @import { Outcome } from '../backend/native.js'
+ * @import { Times } from '../objects/event.js'
+ * @import { QueueState } from '../state/queue.js'
+ * @import { Command } from './command.js'
+ */
+
+// Loading code that is already compiled takes less.
+const SHORTEST_COMPILE_MICROSECONDS = 2000;
+
+/** For each device, the host's time at a time of its own. @type {WeakMap<object, { zero: bigint, offset: number }>} */
+const clocks = new WeakMap();
+/** @type {WeakMap<QueueState, Track>} */
+const tracks = new WeakMap();
+let queueCount = 0;
+
+/** @param {QueueState} queue */
+function trackOf(queue) {
+  let track = tracks.get(queue);
+  if (!track) tracks.set(queue, (track = new Track(() => queue.label || `queue ${++queueCount}`)));
+  return track;
+}
+
+/**
+ * Few drivers can compare their clock with the host's. But a command is queued after its call and ends
+ * before its report, and the offset moves only as far as that demands.
+ * @param {object} device @param {Times} times @param {number} calledAt @param {number} now
+ */
+function onHostClock(device, { queued, submit, start, end }, calledAt, now) {
+  const clock = clocks.get(device) ?? { zero: end, offset: now };
+  clocks.set(device, clock);
+  const since = [queued, submit, start, end].map((time) => Number(time - clock.zero) / 1000);
+  clock.offset = Math.min(Math.max(clock.offset, calledAt - since[0]), now - since[3]);
+  return since.map((time) => time + clock.offset);
+}
+
+/** @param {Command} command @param {Outcome | undefined} outcome */
+export function traceCommand(command, outcome) {
+  const { owner, type, label, subject, calledAt } = command;
+  const track = trackOf(owner);
+  const now = traceTime();
+  const times = outcome?.status ? undefined : outcome?.value.profile;
+  const isTimed = times?.end > 0n && times.end >= times.start;
+  // Without the device's times, all that is known is that it ran after those before it.
+  const [, submit, start, end] = isTimed
+    ? onHostClock(owner.device, times, calledAt, now)
+    : [0, 0, calledAt, now];
+  const free = owner.traits.outOfOrder ? -Infinity : track.end;
+  const compileStart = Math.max(submit, free, calledAt);
+  if (
+    isTimed &&
+    outcome?.value.mayHaveCompiled &&
+    start - compileStart > SHORTEST_COMPILE_MICROSECONDS
+  )
+    track.add({ name: `compile ${subject}`, category: 'compile', start: compileStart, end: start });
+
+  const late = Math.max(free - start, 0);
+  track.add({
+    name: label || (type === 'run' ? subject : `${type} ${subject}`.trim()),
+    category: type,
+    start: start + late,
+    end: isTimed ? end + late : Math.max(end, start + late),
+    details: {
+      [type === 'run' ? 'kernel' : 'memory']: subject || undefined,
+      ...(isTimed
+        ? { waitedUs: Math.round(start - calledAt), reportedAfterUs: Math.round(now - end) }
+        : { clock: 'host' }),
+      status: command.cancellation ? 'cancelled' : outcome?.status ? 'failed' : undefined,
+    },
+  });
+}

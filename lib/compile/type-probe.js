@@ -1,0 +1,139 @@
+// No query says what a typedef stands for, or how large a struct is. So a source gets one more kernel,
+// which never runs. The compiler works the answers out as the lengths of arrays in its parameters'
+// types, and argument info gives them back.
+import { VALUE_TYPE_NAMES } from '../backend/values.js';
+
+/**
+ * @import { Parameter } from './signatures.js'
+ *
+ * @typedef {object} Meaning
+ * @property {string} [base] The scalar or vector type, if it is one.
+ * @property {number} byteLength
+ * @property {boolean} isEnum
+ *
+ * @typedef {object} Answers Of one source.
+ * @property {Map<string, Meaning>} types
+ * @property {Set<string>} functions Those that it defines, if it was compiled for linking.
+ */
+
+const PROBE_FILE = 'opencl-napi-types';
+const PROBE_NAME = /^opencl_napi_types_([0-9a-f]+)_\d+$/;
+// Every device takes 256 bytes of parameters.
+const PARAMETERS_OF_A_KERNEL = 32;
+const ENUM = VALUE_TYPE_NAMES.length + 1;
+
+/** @param {string} kernelName */
+export const isProbe = (kernelName) => PROBE_NAME.test(kernelName);
+
+/** A sum that gives the number of a value type from 1 on, or 0. @param {RegExp} among */
+const codeAmong = (among) =>
+  VALUE_TYPE_NAMES.flatMap((name, index) =>
+    among.test(name) ? `+ ${index + 1} * opencl_napi_is(T, ${name})` : [],
+  ).join(' ');
+
+/** @param {string} scalar @param {string} extension Without which its vectors have no names. */
+const optionalCode = (scalar, extension) => `#ifdef ${extension}
+#pragma OPENCL EXTENSION ${extension} : enable
+#define opencl_napi_${scalar}(T) ${codeAmong(new RegExp(`^${scalar}`))}
+#else
+#define opencl_napi_${scalar}(T) ${scalar === 'half' ? codeAmong(/^half$/) : ''}
+#endif`;
+
+// An enum is compatible with its integer type, and with no other enum. Headers that are shared with C
+// often define OpenCL's words away.
+const head = () => `#pragma clang diagnostic ignored "-Weverything"
+${['__kernel', '__global', ...VALUE_TYPE_NAMES].map((word) => `#undef ${word}`).join('\n')}
+#define opencl_napi_is __builtin_types_compatible_p
+${optionalCode('half', 'cl_khr_fp16')}
+${optionalCode('double', 'cl_khr_fp64')}
+enum opencl_napi_signed { opencl_napi_negative = -1 };
+enum opencl_napi_unsigned { opencl_napi_zero };
+#define opencl_napi_enum(T, B, E) (opencl_napi_is(T, B) && !opencl_napi_is(T, enum E))
+#define opencl_napi_code(T) 1 ${codeAmong(/^(?!half|double)/)} opencl_napi_half(T) opencl_napi_double(T) \\
+  + ${ENUM} * (opencl_napi_enum(T, int, opencl_napi_signed) || opencl_napi_enum(T, uint, opencl_napi_unsigned))`;
+
+/** @param {string} type @param {boolean} isGuess A macro of that name is then left to be itself. */
+function askAbout(type, isGuess) {
+  const word = type.split(' ').at(-1);
+  const parameter = `, __global char (*${parameterNameOf(type)})[sizeof(${type}) + 1][opencl_napi_code(${type})]`;
+  const placed = `#line 1 "${PROBE_FILE}/${type}"\n${parameter}`;
+  return isGuess ? `#ifndef ${word}\n${placed}\n#endif` : `#undef ${word}\n${placed}`;
+}
+
+/**
+ * The text to put after a source.
+ * @param {string} digest Of the source, since linked kernels need different names.
+ * @param {{ types: string[], functions?: string[], isGuess: boolean }} question
+ */
+export function probeFor(digest, { types, functions = [], isGuess }) {
+  const parameters = [
+    ...types.map((type) => askAbout(type, isGuess)),
+    ...functions.map((name) => `, char opencl_napi_function_${name}`),
+  ];
+  /** @type {string[]} */
+  const kernels = [];
+  while (parameters.length > 0) {
+    const some = parameters.splice(0, PARAMETERS_OF_A_KERNEL - 1).join('\n');
+    const name = `opencl_napi_types_${digest.slice(0, 16)}_${kernels.length}`;
+    kernels.push(`__kernel void ${name}(char opencl_napi_first\n${some}\n) {}`);
+  }
+  return Buffer.from(`\n\n#line 1 "${PROBE_FILE}"
+#if (defined(__clang__) || defined(__NV_CL_C_VERSION)) && !defined(__cplusplus)
+${head()}\n${kernels.join('\n')}\n#endif\n`);
+}
+
+/** Whether a failed build's log is about the source alone. @param {string} log */
+export const clearsProbe = (log) =>
+  /:\d+:\d+|\(\d+\):/.test(log) && !/opencl_napi_|opencl-napi-types/.test(log);
+
+/** Intel's log says something of every kernel. @param {string} log */
+export const withoutProbeLines = (log) => log.replace(/^Kernel "opencl_napi_types_.*\n?/gm, '');
+
+/** @param {string} type */
+const parameterNameOf = (type) =>
+  `opencl_napi_${type.includes(' ') ? type.replace(' ', '_') : `type_${type}`}`;
+
+/**
+ * Whether a failed build's log names the type's line, or quotes it.
+ * @param {string} log @param {string} type
+ */
+export const blames = (log, type) =>
+  log.includes(`${PROBE_FILE}/${type}:`) || log.includes(`${parameterNameOf(type)})`);
+
+/** @param {Answers} answers @param {Parameter} parameter */
+function addAnswer({ types, functions }, { name, type }) {
+  const [, kind, word] = /^opencl_napi_([a-z]+)_(\w+)$/.exec(name) ?? [];
+  const [, size, code] = /\[(\d+)\]\s*\[(\d+)\]/.exec(type) ?? [];
+  if (kind === 'function') functions.add(word);
+  if (!kind || !size) return;
+  types.set(kind === 'type' ? word : `${kind} ${word}`, {
+    base: VALUE_TYPE_NAMES[((Number(code) - 1) % ENUM) - 1],
+    byteLength: Number(size) - 1,
+    isEnum: Number(code) > ENUM,
+  });
+}
+
+/**
+ * @param {Record<string, readonly Parameter[] | undefined>} probes The parameters of each.
+ * @returns {Answers[]} One for each source that the program was linked from.
+ */
+export function answersIn(probes) {
+  /** @type {Map<string | undefined, Answers>} */
+  const bySource = new Map();
+  for (const [name, parameters = []] of Object.entries(probes)) {
+    const digest = PROBE_NAME.exec(name)?.[1];
+    const answers = bySource.get(digest) ?? { types: new Map(), functions: new Set() };
+    bySource.set(digest, answers);
+    for (const parameter of parameters) addAnswer(answers, parameter);
+  }
+  return [...bySource.values()];
+}
+
+/**
+ * One name can mean different types in two linked sources.
+ * @param {Answers[]} all @param {string} kernelName
+ */
+export function typesOfKernel(all, kernelName) {
+  const own = all.filter(({ functions }) => functions.size === 0 || functions.has(kernelName));
+  return own.length === 1 ? own[0].types : undefined;
+}
