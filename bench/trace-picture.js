@@ -9,7 +9,13 @@ import { PNG } from 'pngjs';
 import { root } from '../scripts/run.js';
 
 const [WIDTH, LEFT, ROW] = [860, 80, 26];
-const COLOURS = { build: '#c9d7ea', cache: '#e3e3e3', compile: '#f4b6a6', run: '#a9d8b0' };
+const COLOURS = {
+  build: '#c9d7ea',
+  cache: '#e3e3e3',
+  compile: '#f4b6a6',
+  run: '#a9d8b0',
+  read: '#e0a800',
+};
 
 async function traceOfService() {
   const folder = fs.mkdtempSync(join(tmpdir(), 'opencl-napi-trace-'));
@@ -53,7 +59,7 @@ function drawPanel(title, spans) {
       const [x, width] = [LEFT + (ts - start) * scale, Math.max(dur * scale, 1)].map(Math.round);
       const caption = `${name}, ${(dur / 1000).toFixed(1)} ms`;
       shapes.push(
-        `<rect x="${x}" y="${top}" width="${width}" height="${ROW - 3}" fill="${COLOURS[cat] ?? '#f2d98d'}"/>`,
+        `<rect x="${x}" y="${top}" width="${width}" height="${ROW - 3}" fill="${COLOURS[cat] ?? 'grey'}"/>`,
       );
       if (width > caption.length * 6.2)
         shapes.push(`<text x="${x + 4}" y="${top + 16}">${caption}</text>`);
@@ -68,8 +74,14 @@ drawPanel(
   'The third request on the device',
   spans.slice(spans.findLastIndex(({ cat }) => cat === 'run')),
 );
+for (const [index, [category, colour]] of Object.entries(COLOURS).entries()) {
+  const x = LEFT + index * 90;
+  shapes.push(
+    `<rect x="${x}" y="${top + 8}" width="12" height="12" fill="${colour}"/><text x="${x + 16}" y="${top + 18}">${category}</text>`,
+  );
+}
 fs.writeFileSync(
   process.argv[2],
-  `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${top + 8}" font-family="sans-serif" font-size="12">
+  `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${top + ROW}" font-family="sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="white"/>\n${shapes.join('\n')}\n</svg>\n`,
 );

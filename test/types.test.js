@@ -101,9 +101,8 @@ describe('typedefs and enums', () => {
     const program = await t.context.build(`
       #define NOTHING(declaration)
       NOTHING(; typedef int ghost;)
-      #define USE ghost
       typedef float real;
-      kernel void k(global struct Hidden *h, real by, struct Inside { int a; } inside) {}`);
+      kernel void k(global struct Hidden *ghost, real by, struct Inside { int a; } inside) {}`);
     const kernel = program.kernel('k');
     assert.deepEqual(basesOf(kernel), [null, 'float', null]);
     throws(
@@ -156,13 +155,14 @@ describe('typedefs and enums', () => {
       #ifdef cl_khr_fp16
       typedef half small; kernel void a(small s) {}
       typedef half maybe;
+      #define BY_MACRO maybe m
       #else
       typedef float maybe;
       #endif
       // typedef int comment;
       static void helper(unused u) { typedef int inner; }
       kernel void __attribute__((reqd_work_group_size(1, 1, 1)))
-      b(Packed p, global Also *q, global Node *n, global Hidden *h, picture i, maybe m, int inner, int comment) {}`);
+      b(Packed p, global Also *q, global Node *n, global Hidden *h, picture i, BY_MACRO, int inner, int comment) {}`);
     const vendor = { optionVariables: [] };
     const { types, functions } = await guessTypes(
       await readSources({ devices: [{ vendor }], request: checkRequest({}), source }),

@@ -1,5 +1,6 @@
 // Guesses, before a build, which types its kernels' parameters will have. A wrong guess costs another
-// compile, and never a wrong answer. So it names only types that are sure to be declared.
+// compile, and never a wrong answer. So it leaves out a type if both its declaration and its use
+// are under conditions.
 import { shareLoop } from '../backend/tasks.js';
 
 /**
@@ -9,7 +10,8 @@ import { shareLoop } from '../backend/tasks.js';
  * @typedef {object} Findings
  * @property {Names} declared
  * @property {Map<string, string>} aliases The struct or union that a typedef only names, or `void`.
- * @property {Names} used In parameters and macros.
+ * @property {Names} used In parameters.
+ * @property {Map<string, string>} macros All the definitions of each.
  * @property {Set<string>} functions Those that may be kernels.
  * @property {Set<SourceFile>} headers Those that are sure to be read.
  *
@@ -90,7 +92,8 @@ function readFile(findings, { text, choices }, isSureToBeRead) {
     if (keyword !== undefined) {
       const at = index + token.indexOf('#');
       conditions.follow(keyword, text, at);
-      if (keyword === 'define') noteAll(findings.used, token, false);
+      const [, macro, body] = /^\s*#\s*define\s+(\w+)([^]*)/.exec(token) ?? [];
+      if (macro) findings.macros.set(macro, `${findings.macros.get(macro) ?? ''};${body}`);
       const [choice, ...others] = choices.get(at) ?? [];
       if (isSure && choice?.found && 'text' in choice.found && others.length === 0)
         findings.headers.add(choice.found);
@@ -117,6 +120,7 @@ export async function guessTypes({ files }) {
     declared: new Map(),
     used: new Map(),
     aliases: new Map(),
+    macros: new Map(),
     functions: new Set(),
     headers: new Set(files.slice(0, 2)),
   };
@@ -126,16 +130,17 @@ export async function guessTypes({ files }) {
     await shareLoop();
     readFile(findings, file, findings.headers.has(file));
   }
-  const { declared, aliases, used, functions } = findings;
+  const { declared, aliases, used, macros, functions } = findings;
+  // The loop also reaches the names that it adds.
+  for (const [name, isSure] of used) noteAll(used, macros.get(name) ?? '', isSure);
   /** @param {string} name */
   const bodyOf = (name) => aliases.get(name) ?? (/^(struct|union) /.test(name) ? name : undefined);
   const unsized = new Set(
     [...used.keys()].filter((name) => bodyOf(name) && !declared.has(String(bodyOf(name)))),
   );
-  // A pointer to a struct needs no body, so there only a sure declaration will do.
   const types = [...used].flatMap(([name, isSureUse]) => {
     const isSure = declared.has(name) && (isSureUse || declared.get(name));
-    return isSure && (!bodyOf(name) || declared.get(String(bodyOf(name)))) ? name : [];
+    return isSure && !unsized.has(name) ? name : [];
   });
   return { types, functions: [...functions], unsized };
 }

@@ -11,6 +11,8 @@ import { VALUE_TYPE_NAMES } from '../backend/values.js';
  * @property {number} byteLength
  * @property {boolean} isEnum
  *
+ * @typedef {{ types: string[], functions?: string[], isGuess: boolean }} Question
+ *
  * @typedef {object} Answers Of one source.
  * @property {Map<string, Meaning>} types
  * @property {Set<string>} functions Those that it defines, if it was compiled for linking.
@@ -63,7 +65,7 @@ function askAbout(type, isGuess) {
 /**
  * The text to put after a source.
  * @param {string} digest Of the source, since linked kernels need different names.
- * @param {{ types: string[], functions?: string[], isGuess: boolean }} question
+ * @param {Question} question
  */
 export function probeFor(digest, { types, functions = [], isGuess }) {
   const parameters = [

@@ -3,7 +3,7 @@ import * as C from '../backend/constants.js';
 import { CLError } from '../backend/errors.js';
 import { digestOf } from '../backend/files.js';
 import { native } from '../backend/native.js';
-import { realTime } from '../backend/tasks.js';
+import { ignore, realTime } from '../backend/tasks.js';
 import { nativeBuild } from './native-build.js';
 import { answersOf, mapKernels, readParameters, unknownTypeOf } from './signatures.js';
 import { guessTypes } from './type-names.js';
@@ -12,12 +12,8 @@ import { blames, clearsProbe, isProbe, probeFor } from './type-probe.js';
 /**
  * @import { Built, Order } from './native-build.js'
  * @import { Sources } from './sources.js'
- * @import { Guess } from './type-names.js'
- * @import { Answers } from './type-probe.js'
+ * @import { Answers, Question } from './type-probe.js'
  */
-
-/** @param {unknown} error */
-const logOf = (error) => (error instanceof CLError && error.log) || '';
 
 /** Sources that differ in a define or a flag can be linked. @param {Order} order @param {Sources} sources */
 const identityOf = ({ flags }, { files }) =>
@@ -28,40 +24,33 @@ const identityOf = ({ flags }, { files }) =>
     ]),
   );
 
-/** @param {Order} order @param {Buffer} text @param {Sources} sources @param {Guess} guess */
-async function buildWithGuess(order, text, sources, { types, functions }) {
-  if (types.length > 0) {
-    const isObject = order.step === C.BUILD_STEP_COMPILE;
-    // An object's probe that named no function would be taken for that of a whole program.
-    const question = { types, functions: isObject ? [...functions, '0'] : [], isGuess: true };
-    const probed = Buffer.concat([text, probeFor(identityOf(order, sources), question)]);
-    try {
-      return { built: await nativeBuild({ ...order, parts: [probed] }), text: probed };
-    } catch (error) {
-      if (!(error instanceof CLError) || clearsProbe(logOf(error))) throw error;
-    }
+/**
+ * Leaves out the types that spoil the probe, such as a struct that is declared in a parameter list.
+ * Gives undefined if none is left.
+ * @param {Order} order @param {Buffer} source @param {string} digest @param {Question} question
+ * @returns {Promise<{ built: Built, text: Buffer } | undefined>}
+ */
+async function buildWithProbe(order, source, digest, question) {
+  if (question.types.length === 0) return undefined;
+  const text = Buffer.concat([source, probeFor(digest, question)]);
+  try {
+    return { built: await nativeBuild({ ...order, parts: [text] }), text };
+  } catch (error) {
+    if (!(error instanceof CLError) || clearsProbe(error.log ?? '')) throw error;
+    const types = question.types.filter((type) => !blames(error.log ?? '', type));
+    if (types.length === question.types.length) return undefined;
+    return buildWithProbe(order, source, digest, { ...question, types });
   }
-  return { built: await nativeBuild({ ...order, parts: [text] }), text };
 }
 
-/**
- * @param {Order} order @param {Buffer} text @param {string[]} types
- * @returns {Promise<Answers['types'] | undefined>}
- */
-async function askAgain(order, text, types) {
-  if (types.length === 0) return undefined;
+/** @param {Order} order @param {Buffer} source @param {string[]} types */
+async function askAgain(order, source, types) {
+  const probed = await buildWithProbe(order, source, '0', { types, isGuess: false }).catch(ignore);
+  if (!probed) return undefined;
   try {
-    const parts = [Buffer.concat([text, probeFor('0', { types, isGuess: false })])];
-    const probed = await nativeBuild({ ...order, parts, signal: undefined });
-    try {
-      return answersOf(probed)[0]?.types;
-    } finally {
-      native.release(probed.handle);
-    }
-  } catch (error) {
-    // Such as an incomplete struct, or one that is declared in a parameter list.
-    const rest = types.filter((type) => !blames(logOf(error), type));
-    return rest.length < types.length ? askAgain(order, text, rest) : undefined;
+    return answersOf(probed.built)[0]?.types;
+  } finally {
+    native.release(probed.built.handle);
   }
 }
 
@@ -72,7 +61,15 @@ async function askAgain(order, text, types) {
  */
 export async function buildWithTypes(order, source, sources) {
   const guess = await guessTypes(sources);
-  const { built, text } = await buildWithGuess(order, source, sources, guess);
+  // An object's probe that named no function would be taken for that of a whole program.
+  const functions = order.step === C.BUILD_STEP_COMPILE ? [...guess.functions, '0'] : [];
+  const question = { types: guess.types, functions, isGuess: true };
+  const { built, text } = (await buildWithProbe(
+    order,
+    source,
+    identityOf(order, sources),
+    question,
+  )) ?? { built: await nativeBuild({ ...order, parts: [source] }), text: source };
   const builtAt = realTime();
   const guessed = answersOf(built)[0]?.types ?? new Map();
   const parameters = mapKernels(
