@@ -43,8 +43,8 @@ const optionalCode = (scalar, extension) => `#ifdef ${extension}
 
 // An enum is compatible with its integer type, and with no other enum. Headers that are shared with C
 // often define OpenCL's words away.
-const head = () => `#pragma clang diagnostic ignored "-Weverything"
-${['__kernel', '__global', ...VALUE_TYPE_NAMES].map((word) => `#undef ${word}`).join('\n')}
+const head =
+  () => `${['__kernel', '__global', ...VALUE_TYPE_NAMES].map((word) => `#undef ${word}`).join('\n')}
 #define opencl_napi_is __builtin_types_compatible_p
 ${optionalCode('half', 'cl_khr_fp16')}
 ${optionalCode('double', 'cl_khr_fp64')}
