@@ -62,13 +62,14 @@ function codeOf(part, value, at) {
     );
   }
   // A field's name has been checked to be one word.
-  const isKnown = part.members.map(({ name }) => `key === '${name}'`).join(' || ');
   const members = part.members.map(
     ({ name, offset, part: inner }) =>
       `{ const ${value}x = ${value}.${name}; ${codeOf(inner, `${value}x`, `${at} + ${offset}`)} }`,
   );
   return `if (typeof ${value} !== 'object' || ${value} === null) return i;
-    for (const key in ${value}) if (!(${isKnown})) return i;
+    let ${value}n = 0;
+    for (const key in ${value}) ${value}n++;
+    if (${value}n !== ${members.length}) return i;
     ${members.join('\n')}`;
 }
 

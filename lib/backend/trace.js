@@ -17,7 +17,6 @@ export const isTracing = Boolean(path);
 // Not the ones that fake timers put in their place later.
 const { bigint: nanoseconds } = process.hrtime;
 const done = Promise.resolve();
-const MOST_ROWS = 64;
 const MOST_NAME_LENGTH = 1000;
 
 /** A clock that all threads and processes share. */
@@ -75,7 +74,8 @@ export class Track {
   #rows = [];
 
   /** @param {() => string} name */
-  constructor(name) {
+  constructor(name, mostRows = 64) {
+    this.mostRows = mostRows;
     this.name = name;
   }
 
@@ -93,21 +93,27 @@ export class Track {
     return row;
   }
 
-  /** @param {Span} span */
+  /** A span that finds no room starts late, and keeps its length. @param {Span} span */
   add({ name, category, start, end, details }) {
     const rows = this.#rows;
     const row =
-      rows.find((one) => one.end <= start) ?? (rows.length < MOST_ROWS ? this.#addRow() : rows[0]);
-    row.end = Math.max(row.end, end);
+      rows.find((one) => one.end <= start) ??
+      (rows.length < this.mostRows
+        ? this.#addRow()
+        : rows.reduce((a, b) => (a.end < b.end ? a : b)));
+    const [ts, dur] = [Math.max(start, row.end), end - start].map((time) =>
+      Number(time.toFixed(3)),
+    );
+    row.end = ts + dur;
     add({
-      ...{
-        ph: 'X',
-        name: name.slice(0, MOST_NAME_LENGTH),
-        cat: category,
-        pid: process.pid,
-        tid: row.id,
-      },
-      ...{ ts: Number(start.toFixed(3)), dur: Number((end - start).toFixed(3)), args: details },
+      ph: 'X',
+      name: name.slice(0, MOST_NAME_LENGTH),
+      cat: category,
+      pid: process.pid,
+      tid: row.id,
+      ts,
+      dur,
+      args: details,
     });
   }
 }

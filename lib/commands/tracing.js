@@ -19,8 +19,10 @@ let queueCount = 0;
 
 /** @param {QueueState} queue */
 function trackOf(queue) {
-  let track = tracks.get(queue);
-  if (!track) tracks.set(queue, (track = new Track(() => queue.label || `queue ${++queueCount}`)));
+  const name = () => queue.label || `queue ${++queueCount}`;
+  const track =
+    tracks.get(queue) ?? (queue.traits.outOfOrder ? new Track(name) : new Track(name, 1));
+  tracks.set(queue, track);
   return track;
 }
 
@@ -41,14 +43,14 @@ function onHostClock(device, { queued, submit, start, end }, calledAt, now) {
 export function traceCommand(command, outcome) {
   const { owner, type, label, subject, calledAt } = command;
   const track = trackOf(owner);
+  const free = owner.traits.outOfOrder ? -Infinity : track.end;
   const now = traceTime();
   const times = outcome?.status ? undefined : outcome?.value.profile;
   const isTimed = times?.end > 0n && times.end >= times.start;
   // Without the device's times, all that is known is that it ran after those before it.
   const [, submit, start, end] = isTimed
     ? onHostClock(owner.device, times, calledAt, now)
-    : [0, 0, calledAt, now];
-  const free = owner.traits.outOfOrder ? -Infinity : track.end;
+    : [0, 0, Math.min(Math.max(calledAt, free), now), now];
   const compileStart = Math.max(submit, free, calledAt);
   if (
     isTimed &&
@@ -57,12 +59,11 @@ export function traceCommand(command, outcome) {
   )
     track.add({ name: `compile ${subject}`, category: 'compile', start: compileStart, end: start });
 
-  const late = Math.max(free - start, 0);
   track.add({
     name: label || (type === 'run' ? subject : `${type} ${subject}`.trim()),
     category: type,
-    start: start + late,
-    end: isTimed ? end + late : Math.max(end, start + late),
+    start,
+    end,
     details: {
       [type === 'run' ? 'kernel' : 'memory']: subject || undefined,
       ...(isTimed

@@ -129,11 +129,10 @@ export async function nativeBuild(order) {
   );
   if (outcome.status === C.STATUS_CANCELLED) throw signal?.reason;
   /** @param {string} log */
-  const mend = (log) =>
-    (order.mendLog ?? String)(withoutProbeLines(log).replace(vendor.secretInLog ?? '', ''));
+  const mend = (log) => (order.mendLog ?? String)(log.replace(vendor.secretInLog ?? '', ''));
   /** @type {Built} */
   const built = { ...outcome.value, logs: outcome.value.logs.map(mend) };
-  if (outcome.status === 0) return built;
+  if (outcome.status === 0) return { ...built, logs: built.logs.map(withoutProbeLines) };
   try {
     const log = combineLogs(devices, built.logs);
     const refusal = built.handle && form !== C.FORM_BINARY ? vendor.selfRefusal : undefined;

@@ -88,8 +88,12 @@ ${head()}\n${kernels.join('\n')}\n#endif\n`);
 export const clearsProbe = (log) =>
   /:\d+:\d+|\(\d+\):/.test(log) && !/opencl_napi_|opencl-napi-types/.test(log);
 
-/** Intel's log says something of every kernel. @param {string} log */
-export const withoutProbeLines = (log) => log.replace(/^Kernel "opencl_napi_types_.*\n?/gm, '');
+/** Some drivers say something of every kernel. @param {string} log Of a build that succeeded. */
+export const withoutProbeLines = (log) =>
+  log
+    .split('\n')
+    .filter((line) => !line.includes('opencl_napi_types_'))
+    .join('\n');
 
 /** @param {string} type */
 const parameterNameOf = (type) =>
