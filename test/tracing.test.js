@@ -45,6 +45,12 @@ describe('labels', () => {
       TypeError,
       /Buffer 'weights' of Int32Array/,
     );
+    throws(
+      () => queue.copy(x, t.context.createBuffer(64, { label: 'all' }), { byteLength: 64 }),
+      RangeError,
+      /source 'weights', target 'all'/,
+    );
+    throws(() => t.context.createBuffer(2 ** 50, { label: 'huge' }), RangeError, /Buffer 'huge'/);
     x.release();
     throws(() => t.queue.read(x), 'OPENCL_RELEASED', /Buffer 'weights' has been released/);
     await rejects(
@@ -94,7 +100,7 @@ describe('a trace', () => {
         dur >= 0 && ts >= (ends.get(tid) ?? 0) - 0.01,
         `${name} overlaps the span before it`,
       );
-      ends.set(tid, ts + dur);
+      if (dur > 0) ends.set(tid, ts + dur);
     }
     return { ...ended, spans };
   }
@@ -134,6 +140,26 @@ describe('a trace', () => {
       if (isPocl(t.context) && !isWindows && outcome === 'miss')
         assert.deepEqual(compiles, ['compile store']);
     }
+  });
+
+  it('leaves a kernel in its place when a later command is cancelled', async () => {
+    const { spans } = await traceOf(async ({ cl, sleep }) => {
+      const context = await cl.createContext();
+      const [gate, controller] = [context.createUserEvent(), new AbortController()];
+      const first = context.queue.fill(context.createBuffer(64), 1, {
+        waitFor: gate,
+        label: 'first',
+      });
+      context.queue.marker({ signal: controller.signal, label: 'cancelled' });
+      await sleep(50);
+      controller.abort();
+      gate.complete();
+      await first;
+      await context.queue.finish();
+    });
+    const { dur, args } = spans.find(({ name }) => name === 'cancelled');
+    assert.equal(args.status, 'cancelled');
+    assert.ok(dur === 0 || !t.context.device.queueProperties.has('profiling'));
   });
 
   for (const ending of ['exit', 'kill']) {

@@ -55,6 +55,7 @@ describe('typedefs and enums', () => {
     });
     for (const [head, base] of [
       ['#include "real.h"', 'short'],
+      ['typedef signed char real;', 'char'],
       ['#undef WHOLE\n#include "real.h"', 'float'],
       ['#define ALIAS(a, b) typedef a b;\nALIAS(unsigned char, real)', 'uchar'],
       [
@@ -97,12 +98,39 @@ describe('typedefs and enums', () => {
     assert.equal(await scale(linked.kernel('of_int'), Int32Array, 2), 6);
   });
 
+  it('are never taken from a source that does not define the kernel', async function () {
+    skipUnless(this, !isWindows);
+    const compile = (source, defines) => t.context.createProgram(source).compile({ defines });
+    const named = 'typedef T real; void kernel NAME(global real *x, real by) {}';
+    const linked = await t.context.link(
+      await Promise.all([
+        compile(`typedef float real; kernel void a(real x) {}\n#if 0\n${SCALE}\n#endif`),
+        compile(`#if 1\ntypedef int real;\n${SCALE}\n#endif`),
+        compile(named, { T: 'short', NAME: 'b' }),
+        compile(named, { T: 'long', NAME: 'c' }),
+      ]),
+    );
+    assert.deepEqual(
+      ['a', 'k', 'b', 'c'].map((name) => basesOf(linked.kernel(name)).at(-1)),
+      ['float', null, 'short', 'long'],
+    );
+  });
+
+  it('may be named like a built-in type', async () => {
+    const program = await t.context
+      .build(`typedef struct { int w; } image_info_t; typedef int atomic_count;
+      kernel void k(image_info_t info, atomic_count count) {}`);
+    await t.queue.run(program.kernel('k'), { global: 1, args: [Int32Array.of(1), 2] });
+    assert.deepEqual(basesOf(program.kernel('k')), ['image_info_t', 'int']);
+  });
+
   it('say so where they cannot be learnt, and a wrong guess spoils nothing', async () => {
     const program = await t.context.build(`
       #define NOTHING(declaration)
       NOTHING(; typedef int ghost;)
       typedef float real;
-      kernel void k(global struct Hidden *ghost, real by, struct Inside { int a; } inside) {}`);
+      #define POINTER *ghost
+      kernel void k(global struct Hidden POINTER, real by, struct Inside { int a; } inside) {}`);
     const kernel = program.kernel('k');
     assert.deepEqual(basesOf(kernel), [null, 'float', null]);
     throws(

@@ -27,3 +27,16 @@ export function withLabels(error, things) {
   Reflect.set(error, 'message', mend(error.message));
   return error;
 }
+
+/**
+ * Makes an object, or throws an error that has its label.
+ * @template T
+ * @param {string} noun @param {unknown} label @param {() => T} make
+ */
+export function makeLabelled(noun, label, make) {
+  try {
+    return make();
+  } catch (error) {
+    throw withLabels(error, [[noun, label]]);
+  }
+}

@@ -11,7 +11,8 @@ import { native } from './native.js';
  * @property {Record<string, unknown>} [details]
  */
 
-const path = process.env.NODE_OPENCL_TRACE;
+const path =
+  process.env.NODE_OPENCL_TRACE && builtin('node:path').resolve(process.env.NODE_OPENCL_TRACE);
 export const isTracing = Boolean(path);
 
 // Not the ones that fake timers put in their place later.
@@ -104,7 +105,8 @@ export class Track {
     const [ts, dur] = [Math.max(start, row.end), end - start].map((time) =>
       Number(time.toFixed(3)),
     );
-    row.end = ts + dur;
+    // An instant may lie within a span that is reported later.
+    if (dur > 0) row.end = ts + dur;
     add({
       ph: 'X',
       name: name.slice(0, MOST_NAME_LENGTH),

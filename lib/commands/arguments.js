@@ -11,6 +11,7 @@ import * as C from '../backend/constants.js';
 import { scalarOf } from '../backend/element-types.js';
 import { peekState, stateOf } from '../backend/resource.js';
 import { LocalMemory, spell, TypedValue, valueTypeNamed, writeValue } from '../backend/values.js';
+import { isImageType } from '../compile/signatures.js';
 import { BufferState, ImageState, PipeState } from '../state/memory.js';
 import { QueueState } from '../state/queue.js';
 import { SamplerState } from '../state/sampler.js';
@@ -150,7 +151,7 @@ export function binderFor(parameter, kernelName) {
   const { name, type, baseType, addressSpace, access, qualifiers, byteLength } = parameter;
   const label = `argument '${name}' (${type}) of ${kernelName}`;
   if (qualifiers.includes('pipe')) return objectBinder(C.ARGUMENT_PIPE, PipeState, label);
-  if (access || /^image\w+_t$/.test(type)) return imageBinder(parameter, label);
+  if (access || isImageType(type)) return imageBinder(parameter, label);
   if (type === 'sampler_t') return objectBinder(C.ARGUMENT_SAMPLER, SamplerState, label);
   if (type === 'queue_t') return objectBinder(C.ARGUMENT_QUEUE, QueueState, label);
   if (addressSpace === 'local') return localBinder(label);

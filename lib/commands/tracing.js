@@ -47,10 +47,12 @@ export function traceCommand(command, outcome) {
   const now = traceTime();
   const times = outcome?.status ? undefined : outcome?.value.profile;
   const isTimed = times?.end > 0n && times.end >= times.start;
-  // Without the device's times, all that is known is that it ran after those before it.
+  // Without times, a marker or a failure is an instant. On a device that never has any, a command
+  // is taken to run from the end of the one before until it is reported.
+  const earliest = Math.min(Math.max(calledAt, free), now);
   const [, submit, start, end] = isTimed
     ? onHostClock(owner.device, times, calledAt, now)
-    : [0, 0, Math.min(Math.max(calledAt, free), now), now];
+    : [0, 0, earliest, owner.traits.isTimed ? earliest : now];
   const compileStart = Math.max(submit, free, calledAt);
   if (
     isTimed &&
@@ -68,7 +70,7 @@ export function traceCommand(command, outcome) {
       [type === 'run' ? 'kernel' : 'memory']: subject || undefined,
       ...(isTimed
         ? { waitedUs: Math.round(start - calledAt), reportedAfterUs: Math.round(now - end) }
-        : { clock: 'host' }),
+        : { clock: 'host', waitedUs: Math.round(now - calledAt) }),
       status: command.cancellation ? 'cancelled' : outcome?.status ? 'failed' : undefined,
     },
   });

@@ -4,7 +4,7 @@ import * as C from '../backend/constants.js';
 import { bits, ifKnown, number, oneOf, queryBytes, text } from '../backend/info.js';
 import { native, words } from '../backend/native.js';
 import { valueTypeNamed } from '../backend/values.js';
-import { answersIn, isProbe, typesOfKernel } from './type-probe.js';
+import { answersIn, isProbe, meaningOf } from './type-probe.js';
 
 /**
  * @typedef {object} Parameter
@@ -45,6 +45,12 @@ const ACCESS_WORDS = /** @type {const} */ ({
 });
 const QUALIFIERS = /** @type {const} */ (['const', 'restrict', 'volatile', 'pipe']);
 
+const BUILT_IN =
+  /^(void|bool|atomic_(u?int|u?long|float|double|flag|\w+_t)|(size|ptrdiff|u?intptr|sampler|queue)_t)$/;
+
+/** @param {string} type */
+export const isImageType = (type) => /^image\dd(_(array|buffer|depth|msaa))*_t$/.test(type);
+
 /**
  * Drivers and people spell one type in several ways.
  * @param {string} type
@@ -62,9 +68,7 @@ const normalizeType = (type) =>
  */
 export function unknownTypeOf({ type, access, qualifiers }) {
   const [, name] = /^((?:(?:struct|union|enum) )?\w+)\*?$/.exec(type) ?? [];
-  const isBuiltIn =
-    /^(void|bool|atomic_\w+|(size|ptrdiff|u?intptr|sampler|queue|image\w+)_t)$/.test(name) ||
-    valueTypeNamed(name);
+  const isBuiltIn = BUILT_IN.test(name) || isImageType(name) || valueTypeNamed(name);
   return isBuiltIn || access || qualifiers.includes('pipe') ? undefined : name;
 }
 
@@ -91,13 +95,13 @@ function frozen({ name, type: spelt, baseType, addressSpace, access, qualifiers,
 }
 
 /**
- * @param {Parameter} parameter @param {import('./type-probe.js').Answers['types']} [types]
+ * @param {Parameter} parameter @param {(type: string) => import('./type-probe.js').Meaning | undefined} lookUp
  * @param {Parameter} [stated] A caller's word for the same parameter.
  */
-function withMeaning(parameter, types, stated) {
+function withMeaning(parameter, lookUp, stated) {
   const name = unknownTypeOf(parameter);
   if (!name) return parameter;
-  const meaning = types?.get(name);
+  const meaning = lookUp(name);
   if (!meaning)
     return stated?.type === parameter.type
       ? frozen({ ...stated, ...parameter, baseType: stated.baseType })
@@ -190,8 +194,9 @@ export function describeKernel(program, kernel, name, stated) {
     );
   }
   const known = stored ? undefined : (readParameters(kernel) ?? stated);
-  const types = known && typesOfKernel((program.answers ??= answersOf(program)), name);
-  const parameters = known?.map((one, index) => withMeaning(one, types, stated?.[index]));
+  /** @param {string} type */
+  const lookUp = (type) => meaningOf((program.answers ??= answersOf(program)), name, type);
+  const parameters = known?.map((one, index) => withMeaning(one, lookUp, stated?.[index]));
   return {
     parameterCount: count,
     parameters: parameters ? Object.freeze(parameters) : (stored ?? null),
@@ -233,7 +238,7 @@ function parseParameter(declaration, label) {
   const space = /** @type {Parameter['addressSpace'][]} */ (Object.keys(ADDRESS_SPACES)).find(
     (one) => tokens.includes(one),
   );
-  const isObject = /^image\w+_t$/.test(type) || tokens.includes('pipe');
+  const isObject = isImageType(type) || tokens.includes('pipe');
   const isPointer = type.endsWith('*');
   if (
     !/^[A-Za-z_]\w*$/.test(name) ||

@@ -9,7 +9,8 @@ import { shareLoop } from '../backend/tasks.js';
  *
  * @typedef {object} Findings
  * @property {Names} declared
- * @property {Map<string, string>} aliases The struct or union that a typedef only names, or `void`.
+ * @property {Map<string, string>} aliases The struct or union that a typedef only names, `void`, or
+ *   a type that has no size.
  * @property {Names} used In parameters.
  * @property {Map<string, string>} macros All the definitions of each.
  * @property {Set<string>} functions Those that may be kernels.
@@ -18,7 +19,7 @@ import { shareLoop } from '../backend/tasks.js';
  * @typedef {object} Guess
  * @property {string[]} types
  * @property {string[]} functions
- * @property {Set<string>} unsized Types that seem to be incomplete, and not worth asking about.
+ * @property {Set<string>} unsized Parameters' types that are not worth asking about.
  */
 
 // Reading more would hold the event loop for too long.
@@ -28,8 +29,10 @@ const TOKEN =
 const GUARD = /#\s*ifndef\s+(\w+)[^\n]*\n\s*#\s*define\s+\1\b/y;
 const ATTRIBUTE = /__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)/g;
 const TYPE_NAME = /\b(?:(?:struct|union|enum)\s+)?[A-Za-z_]\w*/g;
-// These have no size, or cannot be pointed to.
-const UNSIZED = /\b(?:image\w+_t|\w*event_t|sampler_t|queue_t|pipe)\b|\(/;
+const SIZELESS = /\b(?:image\dd\w*_t|(?:clk_)?event_t|sampler_t|queue_t|pipe)\b/;
+// Macros are left, by their capitals.
+const PARAMETER_NAME = /(?<=\w\s|\*)\s*[a-z_]\w*\s*(?=[,)[])/g;
+const OPENS_VALUE_OR_TYPE = /\btypedef\b|(?:=|\b(?:struct|union|enum)(?:\s+\w+){0,2})\s*$/;
 
 /** @param {Names} names @param {string} name @param {boolean} isSure */
 const note = (names, name, isSure) => names.set(name, names.get(name) || isSure);
@@ -48,73 +51,75 @@ function readDeclaration({ declared, aliases, used, functions }, text, isSure) {
   const [, tag, name] = /\b(struct|union|enum)\s+(\w+)\s*\{/.exec(plain) ?? [];
   if (tag) note(declared, `${tag} ${name}`, isSure);
   if (/\btypedef\b/.test(plain)) {
-    if (UNSIZED.test(plain)) return;
-    const [, named] = /\b(void|(?:struct|union)\s+\w+)\s+\w/.exec(plain) ?? [];
+    if (plain.includes('(')) return;
+    const named = (SIZELESS.exec(plain) ??
+      /\b(?:void|(?:struct|union)\s+\w+)(?=\s+\w)/.exec(plain))?.[0];
     for (const [, alias] of plain.matchAll(/\b(\w+)\s*(?:\[[^\]]*\]\s*)*(?:,|$)/g)) {
       note(declared, alias, isSure);
       if (named) aliases.set(alias, named.replace(/\s+/, ' '));
     }
     return;
   }
-  const [, before, defined, parameters] = /^([^(]*)\bvoid\s+(\w+)\s*\(([^]*)\{/.exec(plain) ?? [];
+  const [, before, defined, parameters] =
+    /^([^(]*)\bvoid\s+(?:_*kernel\s+)?(\w+)\s*\(([^]*)\{/.exec(plain) ?? [];
   if (!defined || /\b(static|inline)\b/.test(before)) return;
   functions.add(defined);
-  noteAll(used, parameters, isSure);
+  noteAll(used, parameters.replace(PARAMETER_NAME, ''), isSure);
 }
 
-/** Follows `#if` and its kin. */
-class Conditions {
-  /** For each that is open, whether it is only an include guard. @type {boolean[]} */
+/** Follows `#if` and its kin, and braces. */
+class Nesting {
+  depth = 0;
+  /** @type {{ isGuard: boolean, depth: number }[]} */
   #open = [];
 
   get isSure() {
-    return this.#open.every(Boolean);
+    return this.#open.every(({ isGuard }) => isGuard);
   }
 
   /** @param {string} keyword @param {string} text @param {number} at Of the `#`. */
   follow(keyword, text, at) {
+    const last = this.#open.at(-1);
     GUARD.lastIndex = at;
-    if (keyword.startsWith('if')) this.#open.push(GUARD.test(text));
-    else if (keyword.startsWith('el')) this.#open.splice(-1, 1, false);
+    if (keyword.startsWith('if')) this.#open.push({ isGuard: GUARD.test(text), depth: this.depth });
+    // Each branch may open the same function.
+    else if (keyword.startsWith('el') && last) [last.isGuard, this.depth] = [false, last.depth];
     else if (keyword === 'endif') this.#open.pop();
   }
 }
 
 /** @param {Findings} findings @param {SourceFile} file @param {boolean} isSureToBeRead */
 function readFile(findings, { text, choices }, isSureToBeRead) {
-  const conditions = new Conditions();
-  let [declaration, depth, copied] = ['', 0, 0];
+  const nesting = new Nesting();
+  let [declaration, copied, isFunction] = ['', 0, false];
   for (const { 0: token, index } of text.matchAll(TOKEN)) {
-    if (depth === 0) declaration += `${text.slice(copied, index)} `;
+    if (nesting.depth === 0) declaration += `${text.slice(copied, index)} `;
     copied = index + token.length;
-    const isSure = isSureToBeRead && conditions.isSure;
+    const isSure = isSureToBeRead && nesting.isSure;
     const keyword = /^\s*#\s*(\w*)/.exec(token)?.[1];
     if (keyword !== undefined) {
       const at = index + token.indexOf('#');
-      conditions.follow(keyword, text, at);
+      nesting.follow(keyword, text, at);
       const [, macro, body] = /^\s*#\s*define\s+(\w+)([^]*)/.exec(token) ?? [];
       if (macro) findings.macros.set(macro, `${findings.macros.get(macro) ?? ''};${body}`);
       const [choice, ...others] = choices.get(at) ?? [];
       if (isSure && choice?.found && 'text' in choice.found && others.length === 0)
         findings.headers.add(choice.found);
-    } else if (token === '{') {
-      if (depth++ === 0) declaration += '{}';
+    } else if (token === '{' && nesting.depth++ === 0) {
+      isFunction = !OPENS_VALUE_OR_TYPE.test(declaration.replace(ATTRIBUTE, ' '));
+      declaration += '{}';
     } else if (token === '}') {
-      depth = Math.max(depth - 1, 0);
+      nesting.depth = Math.max(nesting.depth - 1, 0);
     }
-    const endsFunction =
-      token === '}' &&
-      depth === 0 &&
-      /\)\s*\{\}$/.test(declaration) &&
-      !/\b(typedef|struct|union)\s*(__attr|struct|union)/.test(declaration);
-    if (depth > 0 || (token !== ';' && !endsFunction)) continue;
+    if (token === '{' ? !isFunction || nesting.depth > 1 : token !== ';' || nesting.depth > 0)
+      continue;
     readDeclaration(findings, declaration.trim(), isSure);
     declaration = '';
   }
 }
 
-/** @param {Sources} sources @returns {Promise<Guess>} */
-export async function guessTypes({ files }) {
+/** @param {Sources} sources @param {boolean} [isBold] Whatever the conditions. @returns {Promise<Guess>} */
+export async function guessTypes({ files }, isBold) {
   /** @type {Findings} */
   const findings = {
     declared: new Map(),
@@ -135,12 +140,16 @@ export async function guessTypes({ files }) {
   for (const [name, isSure] of used) noteAll(used, macros.get(name) ?? '', isSure);
   /** @param {string} name */
   const bodyOf = (name) => aliases.get(name) ?? (/^(struct|union) /.test(name) ? name : undefined);
+  const sizeless = [...used.keys()].filter(
+    (name) => bodyOf(name) && !declared.has(String(bodyOf(name))),
+  );
+  // A struct by value is whole, even if a macro hides its body.
   const unsized = new Set(
-    [...used.keys()].filter((name) => bodyOf(name) && !declared.has(String(bodyOf(name)))),
+    sizeless.map((name) => (SIZELESS.test(String(bodyOf(name))) ? name : `${name}*`)),
   );
   const types = [...used].flatMap(([name, isSureUse]) => {
-    const isSure = declared.has(name) && (isSureUse || declared.get(name));
-    return isSure && !unsized.has(name) ? name : [];
+    const isSure = declared.has(name) && (isBold || isSureUse || declared.get(name));
+    return isSure && !sizeless.includes(name) ? name : [];
   });
   return { types, functions: [...functions], unsized };
 }

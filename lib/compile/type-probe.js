@@ -15,11 +15,12 @@ import { VALUE_TYPE_NAMES } from '../backend/values.js';
  *
  * @typedef {object} Answers Of one source.
  * @property {Map<string, Meaning>} types
- * @property {Set<string>} functions Those that it defines, if it was compiled for linking.
+ * @property {Set<string>} functions Those that it may define, if it was compiled for linking.
  */
 
 const PROBE_FILE = 'opencl-napi-types';
 const PROBE_NAME = /^opencl_napi_types_([0-9a-f]+)_\d+$/;
+const MENTION = /opencl_napi_|opencl-napi-types/;
 // Every device takes 256 bytes of parameters.
 const PARAMETERS_OF_A_KERNEL = 32;
 const ENUM = VALUE_TYPE_NAMES.length + 1;
@@ -30,7 +31,9 @@ export const isProbe = (kernelName) => PROBE_NAME.test(kernelName);
 /** A sum that gives the number of a value type from 1 on, or 0. @param {RegExp} among */
 const codeAmong = (among) =>
   VALUE_TYPE_NAMES.flatMap((name, index) =>
-    among.test(name) ? `+ ${index + 1} * opencl_napi_is(T, ${name})` : [],
+    among.test(name)
+      ? `+ ${index + 1} * (opencl_napi_is(T, ${name})${name === 'char' ? ' || opencl_napi_is(T, signed char)' : ''})`
+      : [],
   ).join(' ');
 
 /** @param {string} scalar @param {string} extension Without which its vectors have no names. */
@@ -46,6 +49,8 @@ const optionalCode = (scalar, extension) => `#ifdef ${extension}
 const head =
   () => `${['__kernel', '__global', ...VALUE_TYPE_NAMES].map((word) => `#undef ${word}`).join('\n')}
 #define opencl_napi_is __builtin_types_compatible_p
+#define opencl_napi_paste(a, b) a##b
+#define opencl_napi_join(a, b) opencl_napi_paste(a, b)
 ${optionalCode('half', 'cl_khr_fp16')}
 ${optionalCode('double', 'cl_khr_fp64')}
 enum opencl_napi_signed { opencl_napi_negative = -1 };
@@ -54,12 +59,24 @@ enum opencl_napi_unsigned { opencl_napi_zero };
 #define opencl_napi_code(T) 1 ${codeAmong(/^(?!half|double)/)} opencl_napi_half(T) opencl_napi_double(T) \\
   + ${ENUM} * (opencl_napi_enum(T, int, opencl_napi_signed) || opencl_napi_enum(T, uint, opencl_napi_unsigned))`;
 
-/** @param {string} type @param {boolean} isGuess A macro of that name is then left to be itself. */
+/** @param {string} type */
+const aliasOf = (type) =>
+  `opencl_napi_${type.includes(' ') ? type.replace(' ', '_') : `type_${type}`}`;
+
+/**
+ * Through an alias, a wrong name gives one error and not one for each comparison.
+ * @param {string} type @param {boolean} isGuess A macro of that name is then left to be itself.
+ */
 function askAbout(type, isGuess) {
-  const word = type.split(' ').at(-1);
-  const parameter = `, __global char (*${parameterNameOf(type)})[sizeof(${type}) + 1][opencl_napi_code(${type})]`;
-  const placed = `#line 1 "${PROBE_FILE}/${type}"\n${parameter}`;
-  return isGuess ? `#ifndef ${word}\n${placed}\n#endif` : `#undef ${word}\n${placed}`;
+  const [word, alias] = [type.split(' ').at(-1), aliasOf(type)];
+  /** @param {string} line */
+  const placed = (line) => `#ifndef ${word}\n#line 1 "${PROBE_FILE}/${type}"\n${line}\n#endif`;
+  return {
+    before: `${isGuess ? '' : `#undef ${word}\n`}${placed(`typedef ${type} ${alias}_t;`)}\n`,
+    parameter: placed(
+      `, __global char (*${alias})[sizeof(${alias}_t) + 1][opencl_napi_code(${alias}_t)]`,
+    ),
+  };
 }
 
 /**
@@ -68,9 +85,11 @@ function askAbout(type, isGuess) {
  * @param {Question} question
  */
 export function probeFor(digest, { types, functions = [], isGuess }) {
+  const questions = types.map((type) => askAbout(type, isGuess));
   const parameters = [
-    ...types.map((type) => askAbout(type, isGuess)),
-    ...functions.map((name) => `, char opencl_napi_function_${name}`),
+    ...questions.map(({ parameter }) => parameter),
+    // A function's name may be a macro.
+    ...functions.map((name, at) => `, char opencl_napi_join(opencl_napi_function${at}_, ${name})`),
   ];
   /** @type {string[]} */
   const kernels = [];
@@ -81,34 +100,29 @@ export function probeFor(digest, { types, functions = [], isGuess }) {
   }
   return Buffer.from(`\n\n#line 1 "${PROBE_FILE}"
 #if (defined(__clang__) || defined(__NV_CL_C_VERSION)) && !defined(__cplusplus)
-${head()}\n${kernels.join('\n')}\n#endif\n`);
+${head()}\n${questions.map(({ before }) => before).join('')}${kernels.join('\n')}\n#endif\n`);
 }
 
 /** Whether a failed build's log is about the source alone. @param {string} log */
-export const clearsProbe = (log) =>
-  /:\d+:\d+|\(\d+\):/.test(log) && !/opencl_napi_|opencl-napi-types/.test(log);
+export const clearsProbe = (log) => /:\d+:\d+|\(\d+\):/.test(log) && !MENTION.test(log);
 
 /** Some drivers say something of every kernel. @param {string} log Of a build that succeeded. */
 export const withoutProbeLines = (log) =>
   log
     .split('\n')
-    .filter((line) => !line.includes('opencl_napi_types_'))
+    .filter((line) => !MENTION.test(line))
     .join('\n');
-
-/** @param {string} type */
-const parameterNameOf = (type) =>
-  `opencl_napi_${type.includes(' ') ? type.replace(' ', '_') : `type_${type}`}`;
 
 /**
  * Whether a failed build's log names the type's line, or quotes it.
  * @param {string} log @param {string} type
  */
 export const blames = (log, type) =>
-  log.includes(`${PROBE_FILE}/${type}:`) || log.includes(`${parameterNameOf(type)})`);
+  log.includes(`${PROBE_FILE}/${type}:`) || new RegExp(`\\b${aliasOf(type)}_t\\b`).test(log);
 
 /** @param {Answers} answers @param {Parameter} parameter */
 function addAnswer({ types, functions }, { name, type }) {
-  const [, kind, word] = /^opencl_napi_([a-z]+)_(\w+)$/.exec(name) ?? [];
+  const [, kind, word] = /^opencl_napi_([a-z]+)\d*_(\w+)$/.exec(name) ?? [];
   const [, size, code] = /\[(\d+)\]\s*\[(\d+)\]/.exec(type) ?? [];
   if (kind === 'function') functions.add(word);
   if (!kind || !size) return;
@@ -136,10 +150,14 @@ export function answersIn(probes) {
 }
 
 /**
- * One name can mean different types in two linked sources.
- * @param {Answers[]} all @param {string} kernelName
+ * One name can mean different types in two linked sources, so all that may define the kernel must agree.
+ * @param {Answers[]} all @param {string} kernelName @param {string} typeName
  */
-export function typesOfKernel(all, kernelName) {
-  const own = all.filter(({ functions }) => functions.size === 0 || functions.has(kernelName));
-  return own.length === 1 ? own[0].types : undefined;
+export function meaningOf(all, kernelName, typeName) {
+  const [first, ...others] = all
+    .filter(({ functions }) => functions.size === 0 || functions.has(kernelName))
+    .map(({ types }) => types.get(typeName));
+  return others.every((other) => JSON.stringify(other) === JSON.stringify(first))
+    ? first
+    : undefined;
 }

@@ -15,14 +15,9 @@ import { blames, clearsProbe, isProbe, probeFor } from './type-probe.js';
  * @import { Answers, Question } from './type-probe.js'
  */
 
-/** Sources that differ in a define or a flag can be linked. @param {Order} order @param {Sources} sources */
+/** Objects that differ in a define or a flag can be linked. @param {Order} order @param {Sources} sources */
 const identityOf = ({ flags }, { files }) =>
-  digestOf(
-    JSON.stringify([
-      flags.filter((flag) => flag.startsWith('-D')),
-      files.map(({ digest }) => digest),
-    ]),
-  );
+  digestOf(JSON.stringify([flags, files.map(({ digest }) => digest)]));
 
 /**
  * Leaves out the types that spoil the probe, such as a struct that is declared in a parameter list.
@@ -60,16 +55,17 @@ async function askAgain(order, source, types) {
  *   was given.
  */
 export async function buildWithTypes(order, source, sources) {
-  const guess = await guessTypes(sources);
+  // An object has no argument info to show what was missed, so there every candidate is tried.
+  const isObject = order.step === C.BUILD_STEP_COMPILE;
+  const guess = await guessTypes(sources, isObject);
   // An object's probe that named no function would be taken for that of a whole program.
-  const functions = order.step === C.BUILD_STEP_COMPILE ? [...guess.functions, '0'] : [];
+  const functions = isObject ? [...guess.functions, '0'] : [];
   const question = { types: guess.types, functions, isGuess: true };
-  const { built, text } = (await buildWithProbe(
-    order,
-    source,
-    identityOf(order, sources),
-    question,
-  )) ?? { built: await nativeBuild({ ...order, parts: [source] }), text: source };
+  const digest = isObject ? identityOf(order, sources) : '0';
+  const { built, text } = (await buildWithProbe(order, source, digest, question)) ?? {
+    built: await nativeBuild({ ...order, parts: [source] }),
+    text: source,
+  };
   const builtAt = realTime();
   const guessed = answersOf(built)[0]?.types ?? new Map();
   const parameters = mapKernels(
@@ -80,11 +76,7 @@ export async function buildWithTypes(order, source, sources) {
   const needed = new Set(
     Object.values(parameters)
       .flat()
-      .flatMap((one) =>
-        one.type.endsWith('*') && guess.unsized.has(one.type.slice(0, -1))
-          ? []
-          : (unknownTypeOf(one) ?? []),
-      ),
+      .flatMap((one) => (guess.unsized.has(one.type) ? [] : (unknownTypeOf(one) ?? []))),
   );
   const more = await askAgain(
     order,

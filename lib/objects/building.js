@@ -36,7 +36,7 @@ export function runBuild(name, options, names, begin, work) {
       const program = await untilAborted(signal, () =>
         holding(owner.context, (held) => work(held, given)),
       );
-      Object.assign(peekState(program) ?? {}, { label });
+      if (given.label !== undefined) Object.assign(peekState(program) ?? {}, { label });
       details =
         isTracing && !program.released
           ? { origin: program.origin, kernels: program.kernelNames }

@@ -8,6 +8,7 @@ import {
   listOf,
 } from '../backend/checks.js';
 import { withCallerStack } from '../backend/errors.js';
+import { makeLabelled } from '../backend/labels.js';
 import { native } from '../backend/native.js';
 import { Resource, stateOf } from '../backend/resource.js';
 import { cacheDir } from '../backend/settings.js';
@@ -333,7 +334,9 @@ export class Context extends Resource {
    */
   /** @param {any} source @param {BufferOptions} [options] @returns {Buffer<any>} */
   createBuffer(source, options) {
-    return createBuffer(this, handleOf(this), source, options);
+    return makeLabelled('Buffer', options?.label ?? source?.label, () =>
+      createBuffer(this, handleOf(this), source, options),
+    );
   }
 
   /**
@@ -350,7 +353,9 @@ export class Context extends Resource {
    * @param {Shape<T> & SVMOptions} options @returns {SVMBuffer<T>}
    */
   createSVMBuffer(options) {
-    return createSVMBuffer(this, handleOf(this), options);
+    return makeLabelled('SVMBuffer', options?.label, () =>
+      createSVMBuffer(this, handleOf(this), options),
+    );
   }
 
   /**
@@ -359,7 +364,7 @@ export class Context extends Resource {
    * @returns {Image<NoInfer<C>>}
    */
   createImage(options) {
-    return createImage(this, handleOf(this), options);
+    return makeLabelled('Image', options?.label, () => createImage(this, handleOf(this), options));
   }
 
   /** @param {{ shape?: ImageShape, access?: Access }} [options] */
@@ -374,7 +379,7 @@ export class Context extends Resource {
 
   /** @param {PipeOptions} options @returns {Pipe} */
   createPipe(options) {
-    return createPipe(this, handleOf(this), options);
+    return makeLabelled('Pipe', options?.label, () => createPipe(this, handleOf(this), options));
   }
 
   /** @param {number} id @param {{ access?: Access, label?: string }} [options] @returns {Buffer} */

@@ -1,4 +1,4 @@
-import { checkPath, checkSize, checkText, listOf, rangeError } from '../backend/checks.js';
+import { checkPath, checkSize, checkText, listOf, quoted, rangeError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { CLError, driverError, releasedError, withCallerStack } from '../backend/errors.js';
 import { flag, ifKnown, number, oneOf, queryBytes } from '../backend/info.js';
@@ -268,7 +268,7 @@ export class Program extends Resource {
         'clCreateKernel',
         {
           detail: linked
-            ? `there is no kernel '${name}'. The program's kernels are: ${this.kernelNames.join(', ') || 'none'}`
+            ? `there is no kernel '${name}'${state.label && ` in${quoted(state.label)}`}. The program's kernels are: ${this.kernelNames.join(', ') || 'none'}`
             : 'the program is compiled but not linked. Build or link it first',
         },
       );

@@ -55,9 +55,9 @@ import { createMapping } from './mapping.js';
  * Starts a command, and has it and its errors name the labels of what it is about.
  * @param {CommandQueue} queue @param {string} type @param {{ label?: string } | undefined} options
  * @param {unknown} subject A kernel or a memory object.
- * @param {(queue: QueueState) => Command} start
+ * @param {(queue: QueueState) => Command} start @param {unknown} [source] Of a copy.
  */
-function submit(queue, type, options, subject, start) {
+function submit(queue, type, options, subject, start, source) {
   const state = stateOf(queue, QueueState);
   try {
     const command = start(state);
@@ -67,7 +67,8 @@ function submit(queue, type, options, subject, start) {
     const { kind = '', label } = peekState(subject) ?? {};
     throw withLabels(error, [
       [type, options?.label],
-      [kind, label],
+      ['source', peekState(source)?.label],
+      [source ? 'target' : kind, label],
       ['queue', state.label],
     ]);
   }
@@ -173,7 +174,14 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   copy(source, target, options) {
-    return submit(this, 'copy', options, target, (queue) => copy(queue, source, target, options));
+    return submit(
+      this,
+      'copy',
+      options,
+      target,
+      (queue) => copy(queue, source, target, options),
+      source,
+    );
   }
 
   /**
@@ -239,7 +247,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   marker(options) {
-    return withEvent(mark(stateOf(this, QueueState), 'marker', options));
+    return submit(this, 'marker', options, null, (queue) => mark(queue, 'marker', options));
   }
 
   /**
@@ -248,7 +256,7 @@ export class CommandQueue extends Resource {
    * @returns {Enqueued<void>}
    */
   barrier(options) {
-    return withEvent(mark(stateOf(this, QueueState), 'barrier', options));
+    return submit(this, 'barrier', options, null, (queue) => mark(queue, 'barrier', options));
   }
 
   /**
@@ -308,6 +316,6 @@ export function createQueue(context, contextHandle, usualDevice, options) {
     (isDefault ? C.CL_QUEUE_ON_DEVICE_DEFAULT : 0);
   const handle = native.createQueue(words(contextHandle, deviceHandle(device), bits, size));
   return new CommandQueue(
-    Object.assign(new QueueState(handle, context, device, traits), { label }),
+    Object.assign(new QueueState(handle, context, device, { ...traits, isTimed }), { label }),
   );
 }

@@ -4,7 +4,8 @@ import { State } from '../backend/resource.js';
  * @import { Context } from '../objects/context.js'
  * @import { Device } from '../objects/device.js'
  * @import { CommandQueue } from '../objects/queue.js'
- * @typedef {{ outOfOrder: boolean, profiling: boolean, onDevice: boolean, highWaterMark: number }}
+ * @typedef {{ outOfOrder: boolean, profiling: boolean, onDevice: boolean, highWaterMark: number,
+ *   isTimed: boolean }}
  *   QueueTraits
  */
 
