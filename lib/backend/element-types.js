@@ -11,7 +11,7 @@ import { rangeError, typeError } from './checks.js';
  */
 /**
  * @template {ArrayBufferView} [T=ArrayBufferView]
- * @typedef {ArrayType<T> | (Uint8Array extends T ? import('./structs.js').Layout<any> : never)} ElementType
+ * @typedef {ArrayType<T> | (T extends Exclude<TypedArray, Uint8Array> ? never : import('./structs.js').Layout<any>)} ElementType
  *   The arrays of a struct's layout are bytes.
  */
 /**
