@@ -408,6 +408,8 @@ describe('the cache', () => {
     });
 
     it('with 12 cold starts at once', async function () {
+      // A daemon stalls whenever a client leaves, until the others take it for lost.
+      skipUnless(this, !isRemote(t.context));
       // On a small machine each takes as long as all twelve together.
       const timeout = 300_000;
       this.timeout(timeout);

@@ -81,12 +81,12 @@ describe('remote devices', () => {
         'OPENCL_UNSUPPORTED',
         /cannot read this machine's files, and source:3 has an #include/,
       );
-      const source =
-        'typedef struct { int a, b; } Pair; kernel void k(global int *x, Pair p) { *x = p.b; }';
-      const built = await context.build(source);
-      const raw = await context.createProgramWithBinary(await built.getBinaries()).build();
+      // No probe can name this struct, so its size is unknown.
+      const program = await context.build(
+        'kernel void k(global int *x, struct Pair { int a, b; } p) { *x = p.b; }',
+      );
       const run = (bytes) =>
-        context.queue.run(raw.kernel('k'), {
+        context.queue.run(program.kernel('k'), {
           global: 1,
           args: [context.createBuffer(4), new Uint8Array(bytes)],
         });
