@@ -11,7 +11,13 @@ import {
   startScenario,
   tempFolder,
 } from './support/processes.js';
-import { hasProgramScopeVariables, isPocl, skipUnless, useShared } from './support/shared.js';
+import {
+  hasProgramScopeVariables,
+  isPocl,
+  isWindows,
+  skipUnless,
+  useShared,
+} from './support/shared.js';
 import { assert, sleep } from './support/tools.js';
 
 const SOURCE = `#define VALUE 1\n${STORE}`;
@@ -85,9 +91,10 @@ describe('saving', () => {
     const main = `const worker = new (require('node:worker_threads').Worker)(process.argv[1], { eval: true });
       worker.on('message', () => worker.terminate());`;
     const volume = tempFolder();
-    await outputOf(
-      runNode(['-e', main, code], { env: mounting(volume), cwd: projectPath(''), abrupt: true }),
-    );
+    const env = mounting(volume);
+    await outputOf(runNode(['-e', main, code], { env, cwd: projectPath(''), abrupt: true }));
+    // Under Wine the process often ends without the addon's exit handler, and the saver ends alone.
+    while (isWindows && fs.readdirSync(env.TMPDIR).length > 0) await sleep(20);
     assert.ok(filesOn(volume).some((path) => fs.readFileSync(path).includes('k.cl')));
   });
 

@@ -32,6 +32,7 @@ import { addonPath, saverPath, target } from '../package-files.js';
  * @property {(folder: string) => string | undefined} claimScratch
  * @property {() => string | undefined} steadyScratch
  * @property {(path: string) => void} holdFolder
+ * @property {(path: string) => void} removeFolder Also one that this process holds.
  * @property {(path: string) => boolean} folderIsHeld
  * @property {(path: string) => boolean} folderAllowsCode
  * @property {(library: string) => number} startLoading

@@ -83,7 +83,7 @@ async function runChild(paths, job) {
       }
     );
   } finally {
-    fs.rmSync(folder, { recursive: true, force: true });
+    native.removeFolder(folder);
   }
 }
 
@@ -165,7 +165,7 @@ export async function dispatch(args) {
     if (running.size > 0) {
       busyAt = performance.now();
     } else if (isOrphan) {
-      fs.rmSync(scratch, { recursive: true, force: true });
+      native.removeFolder(scratch);
       break;
     } else if (performance.now() - busyAt > LINGER_MS) {
       break;

@@ -112,17 +112,21 @@ static napi_value folder_allows_code(Call *call) {
   return test_folder(call, os_folder_allows_code);
 }
 
-// (path): until the process ends.
-static napi_value hold_folder(Call *call) {
+static napi_value with_folder(Call *call, void (*act)(const char *path)) {
   char *path = argument_text(call, 0);
-  if (!call->failure) os_folder_hold(path);
+  if (!call->failure) act(path);
   free(path);
   return NULL;
 }
 
+// (path): until this process removes it, or ends.
+static napi_value hold_folder(Call *call) { return with_folder(call, os_folder_hold); }
+static napi_value remove_folder(Call *call) { return with_folder(call, os_folder_remove); }
+
 const Method scratch_methods[] = {{"claimScratch", claim_scratch},
                                   {"steadyScratch", steady_scratch},
                                   {"holdFolder", hold_folder},
+                                  {"removeFolder", remove_folder},
                                   {"folderIsHeld", folder_is_held},
                                   {"folderAllowsCode", folder_allows_code},
                                   {0}};

@@ -1,5 +1,8 @@
 #include "os.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <wchar.h>
 
 bool os_file_exists(const char *path) {
@@ -52,12 +55,28 @@ static HANDLE open_folder(const char *path, DWORD access) {
                      FILE_FLAG_BACKUP_SEMANTICS, NULL);
 }
 
-// The scratch folder, which is the only one that a process both holds and removes.
-static HANDLE first_held = INVALID_HANDLE_VALUE;
+// A process must let go of a folder before it can remove it.
+typedef struct Hold {
+  struct Hold *next;
+  _Atomic(HANDLE) folder;
+  char path[PATH_CHARACTERS];
+} Hold;
+static _Atomic(Hold *) holds;
 
 void os_folder_hold(const char *path) {
-  HANDLE folder = open_folder(path, FILE_LIST_DIRECTORY);
-  if (first_held == INVALID_HANDLE_VALUE) first_held = folder;
+  Hold *hold = calloc(1, sizeof *hold);
+  if (!hold) return;
+  snprintf(hold->path, sizeof hold->path, "%s", path);
+  hold->folder = open_folder(path, FILE_LIST_DIRECTORY);
+  while (!atomic_compare_exchange_weak(&holds, &hold->next, hold)) continue;
+}
+
+static void let_go(const char *path) {
+  for (Hold *hold = holds; hold; hold = hold->next) {
+    if (strcmp(hold->path, path) != 0) continue;
+    HANDLE folder = atomic_exchange(&hold->folder, INVALID_HANDLE_VALUE);
+    if (folder != INVALID_HANDLE_VALUE) CloseHandle(folder);
+  }
 }
 
 bool os_folder_is_held(const char *path) {
@@ -92,8 +111,7 @@ static bool remove_tree(wchar_t *path) {
 
 void os_folder_remove(const char *path) {
   wchar_t wide[PATH_CHARACTERS];
-  if (first_held != INVALID_HANDLE_VALUE) CloseHandle(first_held);
-  first_held = INVALID_HANDLE_VALUE;
+  let_go(path);
   if (!os_widen(path, wide)) return;
   // The saver's children hold their files for a moment after it has ended.
   for (int tries = 0; tries < 10 && !remove_tree(wide); tries++) Sleep(20);
