@@ -88,12 +88,12 @@ const canHold = (held, wanted) =>
  * @param {BufferState} buffer @param {Pointee} pointee @param {string} label
  */
 function checkElements({ type, kind, label: name }, { scalar, byteLength }, label) {
-  const given = `${withArticle(kind)}${quoted(name)} of ${type?.name}`;
+  const given = () => `${withArticle(kind)}${quoted(name)} of ${type?.name}`;
   if (typeof type === 'object' && byteLength && type.byteLength !== byteLength)
-    throw otherSizeError(byteLength, label, given, type.byteLength);
+    throw otherSizeError(byteLength, label, given(), type.byteLength);
   if (scalar && !canHold(scalarOf(type), scalar)) {
     throw new TypeError(
-      `Expected a buffer of ${scalar.name} for ${label} but received ${given}. If that is meant, pass buffer.as(${scalar.arrayName})`,
+      `Expected a buffer of ${scalar.name} for ${label} but received ${given()}. If that is meant, pass buffer.as(${scalar.arrayName})`,
     );
   }
 }
