@@ -22,6 +22,20 @@ const zones = LAYERS.flatMap((layer, depth) =>
   })),
 );
 
+zones.push(
+  {
+    target: 'lib/algorithms',
+    from: 'lib',
+    except: ['./index.js', './algorithms'],
+    message: 'Use only the public API.',
+  },
+  {
+    target: ['lib/index.js', ...LAYERS.flat().map((folder) => `lib/${folder}`)],
+    from: 'lib/algorithms',
+    message: 'The main entry point does not load the algorithms.',
+  },
+);
+
 export default [
   { ignores: ['build', 'dist', '.*/'] },
   js.configs.recommended,

@@ -1,6 +1,6 @@
 // Runs the same work through this package, C and PyOpenCL, in turn, and compares them.
 // Usage: npm run bench -- [FOLDER [--options=FLAGS]] [--json] [--chart FILE.svg] [--rounds N]
-//   [--only work,start,programs,scale,overheads,stalls] [--rows PATTERN]
+//   [--only work,algorithms,start,programs,scale,overheads,stalls] [--rows PATTERN]
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -70,10 +70,27 @@ function compare(title, contenders) {
   );
 }
 
+const python = ['python3', '/usr/bin/python3'].find((name) =>
+  succeeds(name, ['-c', 'import pyopencl']),
+);
+
+function measureAlgorithms() {
+  const powers = device.type === 'cpu' ? [14, 20, 22] : [14, 20, 26];
+  const inputs = powers.flatMap((power) => ['even', 'skewed'].map((spread) => [power, spread]));
+  const wanted = inputs.filter(([power, spread]) => `2^${power}, ${spread}`.match(flags.rows));
+  return wanted.map(([power, spread]) => {
+    const [title, args] = [`2^${power}, ${spread}`, [String(2 ** power), spread]];
+    const figures = compare(`Algorithms at ${title}`, {
+      ours: () => resultOf([...node('algorithms/ours.js'), ...args]),
+      ...(python && {
+        pyopencl: () => resultOf([python, 'bench/algorithms/reference.py', device.name, ...args]),
+      }),
+    });
+    return { title, ...figures };
+  });
+}
+
 function measureWork() {
-  const python = ['python3', '/usr/bin/python3'].find((name) =>
-    succeeds(name, ['-c', 'import pyopencl']),
-  );
   const contenders = Object.entries({
     ours: node('work/ours.js'),
     c: [compiled('work/reference.c'), device.name],
@@ -232,6 +249,7 @@ try {
   };
   for (const [name, measure] of Object.entries({
     work: measureWork,
+    algorithms: measureAlgorithms,
     start: measureStart,
     programs: measurePrograms,
     scale: measureScale,

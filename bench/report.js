@@ -20,6 +20,24 @@ function workTable(work) {
   return table(['work, in µs', 'ours', 'C', 'PyOpenCL', 'over C', 'over PyOpenCL'], rows);
 }
 
+/** Each cell has ours in ms, in copies of the buffer, and over PyOpenCL's time. */
+function algorithmTable(inputs) {
+  const cell = ({ ours, pyopencl }, name) =>
+    [
+      ours[name].median * 1000,
+      ours[name].median / ours.copy.median,
+      ours[name].median / pyopencl?.[name]?.median,
+    ]
+      .filter(Number.isFinite)
+      .map(short)
+      .join('; ');
+  const rows = Object.keys(inputs[0].ours).map((name) => [
+    name,
+    ...inputs.map((input) => cell(input, name)),
+  ]);
+  return table(['ms; copies; over PyOpenCL', ...inputs.map(({ title }) => title)], rows);
+}
+
 const megabytes = (bytes) => `${short(bytes / 1e6)} MB`;
 
 function programsTable({ count, skipped, cold, ours, c }) {
@@ -99,11 +117,13 @@ function stallTable(figures) {
 }
 
 export function formatReport(report) {
-  const { device, host, rounds, work, start, programs, scale, overheads, stalls } = report;
+  const { device, host, rounds, work, algorithms, start, programs, scale, overheads, stalls } =
+    report;
   const heading = `${device}; ${host}. Medians of ${rounds} rounds, with the range.`;
   return [
     heading,
     work && workTable(work),
+    algorithms?.length && algorithmTable(algorithms),
     start && startTable(start),
     programs && programsTable(programs),
     scale && scaleTable(scale),

@@ -47,3 +47,5 @@ export const [double, double2, double3, double4, double8, double16] = floatFamil
  * @typedef {import('./backend/structs.js').Layout<F>} Layout
  */
 /** @template L @typedef {import('./backend/structs.js').Unpacked<L>} Unpacked */
+/** @typedef {import('./backend/structs.js').ScalarName} ScalarName */
+/** @typedef {import('./backend/structs.js').TypeName} TypeName */

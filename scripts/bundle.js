@@ -84,3 +84,20 @@ await write(
   { dir: dist, manualChunks: chunkOf, chunkFileNames: 'chunk-[name].js' },
   packageFilesApart,
 );
+
+/** @type {Plugin} */
+const kernelsAsText = {
+  name: 'kernels-as-text',
+  transform: (code, id) => (id.endsWith('.cl') ? `export default ${JSON.stringify(code)};` : null),
+};
+
+/** They share the package's classes with the form of it that their user has. @param {string} main @returns {Plugin} */
+const over = (main) => ({
+  name: 'over-the-package',
+  resolveId: (id) => (id === '../index.js' ? { id: `./${main}`, external: 'absolute' } : null),
+});
+
+const algorithms = `${lib}algorithms/index.js`;
+await write(algorithms, { file: `${dist}/algorithms.js` }, kernelsAsText, over('index.js'));
+await write(algorithms, commonJs('algorithms.cjs'), kernelsAsText, over('index.cjs'));
+writeFileSync(`${dist}/algorithms.d.cts`, "export * from './types/algorithms/index.js';\n");

@@ -39,6 +39,6 @@ if (isStale('build/Release/opencl.node', ['binding.gyp', ...filesIn('src', /\.[c
   utimesSync(join(root, 'build/Release/opencl.node'), new Date(), new Date());
 }
 
-if (isStale('dist/index.js', ['scripts/bundle.js', ...filesIn('lib', /\.js$/)])) {
+if (isStale('dist/index.js', ['scripts/bundle.js', ...filesIn('lib', /\.(js|cl)$/)])) {
   run(process.execPath, ['scripts/bundle.js'], toStderr);
 }

@@ -40,6 +40,7 @@ describe('examples', () => {
     ['binary-pipeline.js', [], 0],
     ['binary-pipeline.js', [], 0, () => faulty({ 'no-argument-info': true })],
     ['reduction.js', ['10000'], 0],
+    ['nearest.js', ['300'], 0],
   ]) {
     it(`runs ${name}${env ? ' on the faulty driver' : ''}`, async () => {
       const cwd = tempFolder();

@@ -1,6 +1,6 @@
 // `read` and `write`. The driver never sees an ordinary array: see src/commands/transfer.h.
 import { builtin } from '../backend/builtins.js';
-import { checkBytes, checkOptions } from '../backend/checks.js';
+import { checkBytes, checkOptions, typeError } from '../backend/checks.js';
 import * as C from '../backend/constants.js';
 import { arrayClassOf, arrayOver, lengthIn } from '../backend/element-types.js';
 import { ImageState } from '../state/memory.js';
@@ -49,7 +49,7 @@ const WRITE_OPTIONS = [
   'hostRowPitch',
   'hostSlicePitch',
 ];
-const READ_OPTIONS = ['into', ...WRITE_OPTIONS];
+const READ_OPTIONS = ['into', 'convert', ...WRITE_OPTIONS];
 
 // A small array is quicker to make cleared, and a huge one gets new pages, which are clear anyway.
 const [LEAST_UNCLEARED_BYTES, MOST_UNCLEARED_BYTES] = [2 ** 14, 2 ** 30];
@@ -96,12 +96,14 @@ function makeArray(memory, extent, { origin, slicePitch }) {
 
 /**
  * @param {QueueState} queue @param {unknown} source
- * @param {TransferOptions & { into?: unknown }} [options]
+ * @param {TransferOptions & { into?: unknown, convert?: (array: any) => unknown }} [options]
  */
 export function read(queue, source, options) {
   const given = checkOptions(options, READ_OPTIONS);
   const memory = checkMemory(source, 'source');
-  const { into } = given;
+  const { into, convert } = given;
+  if (convert !== undefined && typeof convert !== 'function')
+    throw typeError('a function', 'convert', convert);
   const intoBytes = into === undefined ? undefined : checkBytes(into, 'into');
   const { extent, place, inArray } = checkBox(memory, given, intoBytes);
   const array = into ?? makeArray(memory, extent, inArray);
@@ -112,6 +114,7 @@ export function read(queue, source, options) {
   );
   const command = enqueue(queue, 'read', packet, given, bytes);
   command.value = array;
+  if (convert) command.onSuccess = () => (command.value = convert(array));
   return command;
 }
 

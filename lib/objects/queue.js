@@ -143,8 +143,16 @@ export class CommandQueue extends Resource {
    * @template {AnyMemory} M
    * @overload
    * @param {M} source
-   * @param {TransferOptions & { into?: undefined }} [options]
+   * @param {TransferOptions & { into?: undefined, convert?: undefined }} [options]
    * @returns {Enqueued<ArrayOf<M>>}
+   */
+  /**
+   * @template {AnyMemory} N
+   * @template R
+   * @overload
+   * @param {N} source
+   * @param {TransferOptions & { convert: (array: ArrayOf<N>) => R }} options
+   * @returns {Enqueued<R>}
    */
   /**
    * @template {Bytes} I
@@ -153,7 +161,7 @@ export class CommandQueue extends Resource {
    * @param {TransferOptions & { into: I }} options
    * @returns {Enqueued<I>}
    */
-  /** @param {AnyMemory} source @param {TransferOptions & { into?: Bytes }} [options] */
+  /** @param {AnyMemory} source @param {TransferOptions & { into?: Bytes, convert?: (array: any) => unknown }} [options] */
   read(source, options) {
     return submit(this, 'read', options, source, (queue) => read(queue, source, options));
   }

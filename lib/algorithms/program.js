@@ -1,0 +1,121 @@
+// Builds an algorithm's kernels, in a shape that suits the context's devices.
+import { CLError, Context } from '../index.js';
+import { checkCount, checkNames, mismatch } from './checks.js';
+import common from './kernels/common.cl';
+import { named } from './parameters.js';
+
+/**
+ * @import { BuildOptions, Kernel } from '../index.js'
+ * @import { Element } from './elements.js'
+ *
+ * @typedef {BuildOptions & { preamble?: string, workGroupSize?: number }} Spec
+ *
+ * @typedef {object} Recipe
+ * @property {string} name
+ * @property {Element[]} [elements] Those that it computes with.
+ * @property {Record<string, unknown>} macros
+ * @property {string} [code] The functions that hold the user's expressions.
+ * @property {string[]} files
+ * @property {number} size The bytes of a place in a tile.
+ * @property {(most: number, group: number) => number} [items] For each work-item, given how many fit.
+ *
+ * @typedef {{ count: number, length: number }} Segments
+ */
+
+const BUILD_OPTIONS = ['options', 'defines', 'includeDirs', 'cache', 'signal', 'label'];
+const [LEAST_GROUP, MOST_GROUP] = [32, 256];
+// Half of the local memory that every device has.
+const TILE_BYTES = 16384;
+// A count within a segment has 32 bits.
+const LONGEST_SEGMENT = 2 ** 31;
+/** @type {Record<string, string>} */
+const EXTENSIONS = { half: 'cl_khr_fp16', double: 'cl_khr_fp64' };
+
+/** @template {Spec} S @param {Context} context @param {S} spec @param {string[]} names */
+export function checkSpec(context, spec, names) {
+  if (!(context instanceof Context)) throw mismatch('a Context', 'context', context);
+  return checkNames(spec, [...names, 'preamble', 'workGroupSize', ...BUILD_OPTIONS], 'option');
+}
+
+/** @param {Context} context @param {Spec} spec @param {number} size */
+function groupFor({ devices }, { workGroupSize: wanted }, size) {
+  if (wanted !== undefined && ![1, 32, 64, 128, 256].includes(checkCount(wanted, 'workGroupSize')))
+    throw mismatch('1, 32, 64, 128 or 256', 'workGroupSize', wanted, RangeError);
+  // Where local memory is only more memory, work-items gain nothing by working together.
+  const usual = devices[0].localMemType === 'local' ? MOST_GROUP : 1;
+  const most = Math.min(
+    wanted ?? usual,
+    TILE_BYTES / size,
+    ...devices.map((one) => one.maxWorkGroupSize),
+  );
+  return most < LEAST_GROUP ? 1 : 2 ** Math.floor(Math.log2(most));
+}
+
+/** @param {Context} context @param {Element} element */
+function headOf({ devices }, { name, declaration, isFloat }) {
+  const extension = isFloat && EXTENSIONS[name.replace(/\d+$/, '')];
+  if (!extension) return declaration;
+  if (devices.every(({ extensions }) => extensions.has(extension)))
+    return `#pragma OPENCL EXTENSION ${extension} : enable\n`;
+  throw new CLError(`No support for ${name}: it needs ${extension}`, {
+    code: 'OPENCL_UNSUPPORTED',
+  });
+}
+
+export class Kernels {
+  /** @param {Record<string, Kernel>} byName @param {number} group @param {number} tile @param {number} units */
+  constructor(byName, group, tile, units) {
+    this.byName = byName;
+    this.group = group;
+    this.tile = tile;
+    /** So many keep every compute unit busy to the end. On PoCL, over 65,534 would need another compile. */
+    this.mostGroups =
+      group === 1 ? Math.min(units * 4, 4096) : Math.max(Math.min(units * 24, 4096), 1024);
+  }
+
+  /**
+   * Cuts a length into whole tiles for each work-group.
+   * @param {number} length @param {number} [least] Elements that are worth a group of their own.
+   * @returns {Segments}
+   */
+  segmentsOf(length, least = this.group === 1 ? 16384 : this.tile) {
+    const step = Math.min(least, this.tile);
+    const each =
+      Math.ceil(Math.min(Math.max(length / this.mostGroups, least), LONGEST_SEGMENT) / step) * step;
+    return { count: Math.max(Math.ceil(length / each), 1), length: each };
+  }
+}
+
+/** @param {Context} context @param {Spec} spec @param {Recipe} recipe @returns {Promise<Kernels>} */
+export async function buildKernels(context, spec, recipe) {
+  const { name, elements = [], macros, code = '', files, size } = recipe;
+  const group = groupFor(context, spec, size);
+  const fitting = Math.max(Math.floor(TILE_BYTES / size / group), 1);
+  // An odd number keeps the runs of neighbouring work-items in different banks of local memory.
+  const usual = group === 1 ? Math.min(fitting, 1024) : (Math.min(fitting, 16) - 1) | 1;
+  const items = recipe.items?.(fitting, group) ?? usual;
+  const defines = Object.entries({ ...macros, ALG_GROUP: group, ALG_ITEMS: items });
+  const source = [
+    ...elements.map((element) => headOf(context, element)),
+    ...defines.map(([macro, value]) => `#define ${macro} ${value}\n`),
+    ...[named('preamble', spec.preamble ?? ''), code, named(name, [common, ...files].join(''))],
+  ];
+  const options = Object.fromEntries(BUILD_OPTIONS.map((key) => [key, Reflect.get(spec, key)]));
+  const program = await context.build(source.join(''), { ...options, label: spec.label ?? name });
+  const kernels = program.kernelNames.map((one) => program.kernel(one));
+  const fits = kernels.every((kernel) =>
+    context.devices.every((device) => kernel.workGroupInfo(device).workGroupSize >= group),
+  );
+  if (!fits)
+    return buildKernels(
+      context,
+      { ...spec, workGroupSize: group > LEAST_GROUP ? group / 2 : 1 },
+      recipe,
+    );
+  return new Kernels(
+    Object.fromEntries(kernels.map((one) => [one.name, one])),
+    group,
+    group * items,
+    context.device.maxComputeUnits,
+  );
+}
