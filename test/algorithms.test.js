@@ -380,8 +380,7 @@ describe('algorithms', () => {
     });
   });
 
-  it('report a mistake against the expression that has it', async function () {
-    skipUnless(this, !isSimulated());
+  it('report a mistake against the expression that has it', async () => {
     for (const [name, spec, message] of [
       ['Reduce', { type: 'int', combine: 'a + c' }, /combine:1:5.*'c'/],
       ['Map', { parameters: 'global int *x', body: 'x[i] = 1;\n  y = 2;' }, /body:2:3.*'y'/],

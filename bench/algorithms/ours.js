@@ -37,7 +37,9 @@ if (spread === 'skewed') skew(queue, { args: [x] });
 const array = await queue.read(x);
 const isNear = (value, exact) => Math.abs(value / exact - 1) < 1e-4;
 const total = array.reduce((a, b) => a + b);
+const sortStart = performance.now();
 const sorted = array.slice().sort();
+const seconds = { 'TypedArray sort': (performance.now() - sortStart) / 1000 };
 const read = () => queue.read(y);
 
 // Each starts with y as a copy of x, and has a check of its result.
@@ -82,7 +84,6 @@ const ROWS = {
   ],
 };
 
-const seconds = {};
 for (const [name, [run, check]] of Object.entries(ROWS)) {
   const times = [];
   // PoCL compiles in the first, and V8 in the next.
@@ -99,6 +100,4 @@ for (const [name, [run, check]] of Object.entries(ROWS)) {
   }
   seconds[name] = times.sort((a, b) => a - b)[times.length >> 1];
 }
-const [copy, start] = [array.slice(), performance.now()];
-copy.sort();
-console.log(JSON.stringify({ ...seconds, 'TypedArray sort': (performance.now() - start) / 1000 }));
+console.log(JSON.stringify(seconds));

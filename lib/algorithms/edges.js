@@ -6,7 +6,7 @@ import { ARRAYS } from './elements.js';
  * @typedef {object} Edges
  * @property {ArrayBufferView} edges Of each bin that the type can reach, and then its greatest value that counts.
  * @property {number} last The last of those bins.
- * @property {number[]} line The slope and the start of a guess at the bin, from the distance to the first edge.
+ * @property {number[]} line The slope and the start of a guess at the bin, from the distance to the first edge. Zeroes if a float could be half a bin off.
  */
 
 /**
@@ -68,6 +68,12 @@ function integerEdges({ name, size }, bins, min, max) {
   return { edgeOf, most: end >> 64n > highest ? highest : end >> 64n };
 }
 
+/** Exact for whole numbers of any size. @param {number | bigint} a @param {number | bigint} b */
+const difference = (a, b) =>
+  [a, b].every((one) => Number.isInteger(Number(one)))
+    ? Number(BigInt(a) - BigInt(b))
+    : Number(a) - Number(b);
+
 /**
  * Undefined if no value of the type counts.
  * @param {Element} sample @param {number} bins @param {number | bigint} min @param {number | bigint} max
@@ -80,13 +86,14 @@ export function edgesOf(sample, bins, min, max) {
   const all = [];
   for (let edge; all.length < bins && (edge = edgeOf(all.length)) <= most;) all.push(edge);
   if (all.length === 0) return undefined;
-  const slope = bins / (Number(max) - Number(min));
+  const slope = bins / difference(max, min);
+  const isClose = bins <= 2 ** 19 && slope > 2 ** -100 && slope < 2 ** 100;
   return {
     edges: ARRAYS[sample.name].from(
       [...all, most],
       sample.isFloat || sample.size < 8 ? Number : BigInt,
     ),
     last: all.length - 1,
-    line: [slope, (Number(all[0]) - Number(min)) * slope],
+    line: isClose ? [slope, difference(all[0], min) * slope] : [0, 0],
   };
 }

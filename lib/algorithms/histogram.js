@@ -49,13 +49,14 @@ export async function buildHistogram(context, spec) {
     ...{ name: 'histogram', elements: [sample], size: sample.size, files: [histogram] },
     macros: {
       AlgElement: element.name,
+      ALG_LOCAL_BINS: 2048,
       AlgSample: sample.name,
       'ALG_LOAD(at, all)': isHalf ? 'vload_half(at, all)' : 'all[at]',
       'ALG_DISTANCE(a, b)': sample.isFloat
         ? '(float)(a - b)'
         : `(float)(${bits})((${bits})a - (${bits})b)`,
     },
-    items: () => 8,
+    items: () => 16,
   });
 
   /** Callers mostly ask for the same bins again. @type {Map<string, { edges: Memory, last: number, line: number[], isEmpty: boolean }>} */

@@ -62,6 +62,26 @@ function headOf({ devices }, { name, declaration, isFloat }) {
   });
 }
 
+/**
+ * Some compilers count lines from the start, whatever a `#line` says.
+ * @param {unknown} error @param {string} source
+ */
+function withNamedLines(error, source) {
+  if (!(error instanceof CLError) || !error.log) return error;
+  const lines = source.split('\n');
+  /** @param {string} text */
+  const mend = (text) =>
+    text.replace(/\bsource:(\d+)/g, (place, number) => {
+      const at = lines.slice(0, number - 1).findLastIndex((line) => line.startsWith('#line 1 "'));
+      return at < 0 ? place : `${lines[at].split('"')[1]}:${number - 1 - at}`;
+    });
+  return Object.assign(error, {
+    log: mend(error.log),
+    stack: mend(String(error.stack)),
+    message: mend(error.message),
+  });
+}
+
 export class Kernels {
   /** @param {Record<string, Kernel>} byName @param {number} group @param {number} tile @param {number} units */
   constructor(byName, group, tile, units) {
@@ -70,7 +90,7 @@ export class Kernels {
     this.tile = tile;
     /** So many keep every compute unit busy to the end. On PoCL, over 65,534 would need another compile. */
     this.mostGroups =
-      group === 1 ? Math.min(units * 4, 4096) : Math.max(Math.min(units * 24, 4096), 1024);
+      group === 1 ? Math.min(units * 4, 4096) : Math.max(Math.min(units * 32, 8192), 1024);
   }
 
   /**
@@ -101,7 +121,12 @@ export async function buildKernels(context, spec, recipe) {
     ...[named('preamble', spec.preamble ?? ''), code, named(name, [common, ...files].join(''))],
   ];
   const options = Object.fromEntries(BUILD_OPTIONS.map((key) => [key, Reflect.get(spec, key)]));
-  const program = await context.build(source.join(''), { ...options, label: spec.label ?? name });
+  const text = source.join('');
+  const program = await context
+    .build(text, { ...options, label: spec.label ?? name })
+    .catch((error) => {
+      throw withNamedLines(error, text);
+    });
   const kernels = program.kernelNames.map((one) => program.kernel(one));
   const fits = kernels.every((kernel) =>
     context.devices.every((device) => kernel.workGroupInfo(device).workGroupSize >= group),

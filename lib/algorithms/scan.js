@@ -1,6 +1,7 @@
 import { checkSwitch } from './checks.js';
 import { checkOperand, elementOf, lengthOf } from './elements.js';
 import scan from './kernels/scan.cl';
+import singlePass from './kernels/single-pass.cl';
 import { Parameters } from './parameters.js';
 import { buildKernels, checkSpec } from './program.js';
 import { allButLast, reductionOf, totalsOf } from './reduction.js';
@@ -15,6 +16,9 @@ import { commandOf } from './steps.js';
  * @typedef {Spec & Operator & { exclusive?: boolean }} ScanSpec
  */
 
+// So many in one work-group take less time than a second command.
+const FEW_TILES = 5;
+
 /**
  * The one scan, which the sort uses too.
  * @param {Context} context @param {ScanSpec} spec @param {Element} element
@@ -27,13 +31,22 @@ export async function buildScanSteps(context, spec, element) {
     'input[i]',
   );
   const kernels = await buildKernels(context, spec, {
-    ...{ ...recipe, name: 'scan', files: [...recipe.files, scan] },
+    ...{
+      ...recipe,
+      name: 'scan',
+      files: [...recipe.files, scan, ...(element.size <= 4 ? [singlePass] : [])],
+    },
     macros: { ...recipe.macros, ALG_EXCLUSIVE: checkSwitch(spec.exclusive, 'exclusive') },
   });
   /** @param {Steps} steps @param {number} length @param {Memory} input @param {Memory} output */
   return (steps, length, input, output) => {
-    // A few tiles in one group take less time than a second launch.
-    const segments = length <= 4 * kernels.tile ? { count: 1, length } : kernels.segmentsOf(length);
+    const { byName, group, tile } = kernels;
+    const tiles = Math.ceil(length / tile);
+    if (byName.scan_once && tiles > FEW_TILES && tiles <= group * group) {
+      const board = steps.scratch((1 + group + tiles) * 8, false);
+      return steps.run(kernels, 'scan_once', tiles, [length, board, output, input]);
+    }
+    const segments = tiles <= FEW_TILES ? { count: 1, length } : kernels.segmentsOf(length);
     const totals = totalsOf(steps, kernels, element.size, length, allButLast(segments), [input]);
     return steps.run(kernels, 'scan', segments.count, [
       length,

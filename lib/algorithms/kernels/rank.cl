@@ -1,12 +1,13 @@
 // Turns the bits of a key into an unsigned number that has the order that is wanted.
+#define ALG_SIGN ((AlgBits)1 << (sizeof(AlgBits) * 8 - 1))
+
 static inline AlgBits alg_rank(AlgBits bits) {
-  const AlgBits sign = (AlgBits)1 << (sizeof(AlgBits) * 8 - 1);
 #ifdef ALG_INFINITY_BITS
   // Every NaN is equal to the others, and after all numbers.
-  AlgBits rank = bits ^ (bits & sign ? ~(AlgBits)0 : sign);
-  if ((AlgBits)(bits & ~sign) > ALG_INFINITY_BITS) rank = ~(AlgBits)0;
+  AlgBits rank = bits ^ (-(bits >> (sizeof(AlgBits) * 8 - 1)) | ALG_SIGN);
+  if ((AlgBits)(bits & ~ALG_SIGN) > ALG_INFINITY_BITS) rank = ~(AlgBits)0;
 #else
-  AlgBits rank = bits ^ (ALG_IS_SIGNED ? sign : 0);
+  AlgBits rank = bits ^ (ALG_IS_SIGNED ? ALG_SIGN : 0);
 #endif
   return ALG_DESCENDING ? ~rank : rank;
 }

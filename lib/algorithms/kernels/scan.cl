@@ -10,6 +10,30 @@ ALG_INLINE AlgValue alg_advance(AlgValue *running, AlgValue operand) {
 #endif
 }
 
+#if ALG_GROUP > 1
+// Leaves each work-item the scan of its own run, and gives what the runs before that come to.
+ALG_INLINE AlgValue alg_scan_tile(global const AlgValue *tile, uint filled, AlgValue *run,
+                                  local AlgValue *staged, local AlgValue *room, AlgValue *total) {
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    run[k] = alg_identity();
+    if (ALG_ITEM + k * ALG_GROUP < filled) run[k] = (tile + ALG_ITEM)[k * ALG_GROUP];
+  }
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM + k * ALG_GROUP] = run[k];
+  alg_sync();
+  AlgValue own = alg_identity();
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) run[k] = alg_advance(&own, staged[ALG_ITEM * ALG_ITEMS + k]);
+  return alg_scan_group(own, room, total);
+}
+
+ALG_INLINE void alg_store_tile(global AlgValue *tile, uint filled, AlgValue before, AlgValue *run, local AlgValue *staged) {
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM * ALG_ITEMS + k] = alg_combine(before, run[k]);
+  alg_sync();
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    if (ALG_ITEM + k * ALG_GROUP < filled) (tile + ALG_ITEM)[k * ALG_GROUP] = staged[ALG_ITEM + k * ALG_GROUP];
+  }
+}
+#endif
+
 ALG_KERNEL scan(ulong count, ulong segment_length, global const AlgValue *totals,
                 global AlgValue *output, global const AlgValue *input) {
   local AlgValue staged[ALG_GROUP > 1 ? ALG_TILE : 1], room[ALG_SCAN_ROOM];
@@ -17,25 +41,14 @@ ALG_KERNEL scan(ulong count, ulong segment_length, global const AlgValue *totals
   AlgValue before = alg_before_segment(totals, staged, room, input);
   for (ulong tile = range.start; tile < range.end; tile += ALG_TILE) {
     uint filled = alg_filled(tile, range);
-    AlgValue own = alg_identity();
+    AlgValue total = alg_identity();
 #if ALG_GROUP == 1
-    for (ulong at = tile; at < tile + filled; at++) output[at] = alg_combine(before, alg_advance(&own, input[at]));
+    for (ulong at = tile; at < tile + filled; at++) output[at] = alg_combine(before, alg_advance(&total, input[at]));
 #else
-    AlgValue operands[ALG_ITEMS];
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      operands[k] = alg_identity();
-      if (ALG_ITEM + k * ALG_GROUP < filled) operands[k] = input[tile + ALG_ITEM + k * ALG_GROUP];
-    }
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM + k * ALG_GROUP] = operands[k];
-    alg_sync();
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) operands[k] = alg_advance(&own, staged[ALG_ITEM * ALG_ITEMS + k]);
-    AlgValue before_run = alg_combine(before, alg_scan_group(own, room, &own));
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM * ALG_ITEMS + k] = alg_combine(before_run, operands[k]);
-    alg_sync();
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      if (ALG_ITEM + k * ALG_GROUP < filled) output[tile + ALG_ITEM + k * ALG_GROUP] = staged[ALG_ITEM + k * ALG_GROUP];
-    }
+    AlgValue run[ALG_ITEMS];
+    AlgValue in_tile = alg_scan_tile(input + tile, filled, run, staged, room, &total);
+    alg_store_tile(output + tile, filled, alg_combine(before, in_tile), run, staged);
 #endif
-    before = alg_combine(before, own);
+    before = alg_combine(before, total);
   }
 }

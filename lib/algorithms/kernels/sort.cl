@@ -17,7 +17,10 @@ ALG_KERNEL count_digits(ulong count, ulong segment_length, uint shift, global ul
   for (ulong tile = range.start; tile < range.end; tile += ALG_TILE) {
     uint filled = alg_filled(tile, range);
     AlgBits held[ALG_ITEMS];
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) held[k] = keys[tile + min(ALG_ITEM + k * ALG_GROUP, filled - 1)];
+    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+      held[k] = 0;
+      if (ALG_ITEM + k * ALG_GROUP < filled) held[k] = (keys + tile + ALG_ITEM)[k * ALG_GROUP];
+    }
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
       if (ALG_ITEM + k * ALG_GROUP < filled) atomic_inc(&own[alg_digit(held[k], shift)]);
     }
@@ -52,31 +55,22 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
 #define ALG_OWN_DIGITS (ALG_DIGITS / ALG_GROUP)
 
 #ifdef ALG_HAS_WARPS
-#define ALG_TEAM_ROOM 1
 #define alg_sync_team() asm volatile("bar.warp.sync -1;" ::: "memory")
 #else
-#define ALG_TEAM_ROOM ALG_GROUP
 #define alg_sync_team() alg_sync()
 #endif
 
 // A bit for each member of the team that has the same digit.
-ALG_INLINE uint alg_peers(uint digit, local uchar *digits) {
+ALG_INLINE uint alg_peers(uint digit, local uint *masks) {
+  uint own = 1u << ALG_ITEM % 32, like_first = 0;
 #ifdef ALG_HAS_WARPS
-  uint peers = ~0u;
-  ALG_UNROLL for (uint bit = 1; bit < ALG_DIGITS; bit *= 2) {
-    uint alike;
-    asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-                 "vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
-                 : "=r"(alike) : "r"(digit), "r"(bit));
-    peers &= alike;
-  }
-#else
-  uint peers = 0;
-  digits[ALG_ITEM] = digit;
-  alg_sync();
-  for (uint member = 0; member < 32; member++) peers |= (uint)(digits[ALG_ITEM / 32 * 32 + member] == digit) << member;
+  // Skewed keys would all queue for one mask.
+  asm volatile("{ .reg .pred same; .reg .b32 first; shfl.sync.idx.b32 first, %1, 0, 31, -1; setp.eq.u32 same, first, %1;"
+               "vote.sync.ballot.b32 %0, same, -1; }" : "=r"(like_first) : "r"(digit));
 #endif
-  return peers;
+  if (!(like_first & own)) atomic_or(&masks[digit], own);
+  alg_sync_team();
+  return like_first & own ? like_first : masks[digit];
 }
 
 // It sorts each tile in local memory first, so that the keys of one digit are written together.
@@ -84,11 +78,11 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
   local union {
     AlgBits keys[ALG_TILE];
     AlgPayload payloads[ALG_TILE];
+    uint masks[ALG_TEAMS][ALG_DIGITS];
   } sorted;
   local uint counts[ALG_TEAMS][ALG_DIGITS], room[ALG_SCAN_ROOM];
   // From a key's place in the sorted tile to its place in all.
   local ulong distances[ALG_DIGITS];
-  local uchar team_room[ALG_TEAM_ROOM];
 
   AlgRange range = alg_segment(get_group_id(0), segment_length, count);
   uint team = ALG_ITEM / 32, member = ALG_ITEM % 32;
@@ -99,8 +93,15 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
   for (ulong tile = range.start; tile < range.end; tile += ALG_TILE) {
     uint filled = alg_filled(tile, range);
     AlgBits held[ALG_ITEMS];
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) held[k] = keys[tile + min(first + k * 32, filled - 1)];
-    ALG_UNROLL for (uint digit = 0; digit < ALG_DIGITS; digit += 32) counts[team][digit + member] = 0;
+    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+      held[k] = 0;
+      if (first + k * 32 < filled) held[k] = (keys + tile + first)[k * 32];
+    }
+    alg_sync();
+    ALG_UNROLL for (uint digit = 0; digit < ALG_DIGITS; digit += 32) {
+      counts[team][digit + member] = 0;
+      sorted.masks[team][digit + member] = 0;
+    }
     alg_sync_team();
 
     // The digit, and above it how many of the team's earlier keys have that too.
@@ -108,10 +109,13 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
       // What lies past the end goes last, and is not written.
       uint digit = first + k * 32 < filled ? alg_digit(held[k], shift) : ALG_DIGITS - 1;
-      uint peers = alg_peers(digit, team_room);
+      uint peers = alg_peers(digit, sorted.masks[team]);
       uint rank = counts[team][digit] + popcount(peers & ((1u << member) - 1));
       alg_sync_team();
-      if (peers >> member == 1) counts[team][digit] = rank + 1;
+      if (peers >> member == 1) {
+        counts[team][digit] = rank + 1;
+        sorted.masks[team][digit] = 0;
+      }
       alg_sync_team();
       ranks[k] = rank * ALG_DIGITS + digit;
     }

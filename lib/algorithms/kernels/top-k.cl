@@ -3,10 +3,11 @@
 // Copies the ranks and indices of the chosen blocks, in the input's order, which decides ties. Without
 // `chosen`, it takes the first blocks. With no input, it only numbers them.
 ALG_KERNEL gather(ulong count, ulong block_length, ulong blocks, global const ulong *chosen,
-                  global const AlgBits *input, global AlgBits *ranks, global ulong *indices) {
+                  global const AlgBits *restrict input, global AlgBits *restrict ranks, global ulong *restrict indices) {
   for (ulong which = get_group_id(0); which < blocks; which += get_num_groups(0)) {
     ulong block = chosen ? chosen[which] : which, place = chosen ? 0 : which;
-    for (ulong other = 0; chosen && other < blocks; other++) place += chosen[other] < block;
+    if (chosen) for (uint other = 0; other < (uint)blocks; other++) place += chosen[other] < block;
+#pragma unroll 8
     for (ulong at = ALG_ITEM; at < block_length; at += ALG_GROUP) {
       ulong index = block * block_length + at;
       indices[place * block_length + at] = index;
