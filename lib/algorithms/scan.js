@@ -43,7 +43,7 @@ export async function buildScanSteps(context, spec, element) {
     const { byName, group, tile } = kernels;
     const tiles = Math.ceil(length / tile);
     if (byName.scan_once && tiles > FEW_TILES && tiles <= group * group) {
-      const board = steps.scratch((1 + group + tiles) * 8, false);
+      const board = steps.scratch((group + tiles) * 8, false);
       return steps.run(kernels, 'scan_once', tiles, [length, board, output, input]);
     }
     const segments = tiles <= FEW_TILES ? { count: 1, length } : kernels.segmentsOf(length);

@@ -30,3 +30,6 @@ ALG_INLINE AlgRange alg_segment(ulong index, ulong segment_length, ulong count) 
 
 // How many of a tile's places are within the range.
 ALG_INLINE uint alg_filled(ulong tile, AlgRange range) { return (uint)min(range.end - tile, (ulong)ALG_TILE); }
+
+// Whether `own + step` is among those. In this form, an unrolled loop keeps no register for each step.
+ALG_INLINE bool alg_is_filled(uint own, int step, uint filled) { return step < (int)(filled - own); }

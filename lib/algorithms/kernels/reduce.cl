@@ -26,7 +26,7 @@ ALG_INLINE AlgValue alg_reduce_range(AlgRange range, bool is_of_totals, global c
     } else {
       ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
         operands[k] = alg_identity();
-        if (ALG_ITEM + k * ALG_GROUP < filled) operands[k] = ALG_OPERAND(tile + ALG_ITEM + k * ALG_GROUP);
+        if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) operands[k] = ALG_OPERAND(tile + ALG_ITEM + k * ALG_GROUP);
       }
     }
 #if ALG_COMMUTES

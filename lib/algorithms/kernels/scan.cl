@@ -11,25 +11,27 @@ ALG_INLINE AlgValue alg_advance(AlgValue *running, AlgValue operand) {
 }
 
 #if ALG_GROUP > 1
-// Leaves each work-item the scan of its own run, and gives what the runs before that come to.
-ALG_INLINE AlgValue alg_scan_tile(global const AlgValue *tile, uint filled, AlgValue *run,
-                                  local AlgValue *staged, local AlgValue *room, AlgValue *total) {
+// Puts a tile in local memory, and gives what the runs before this work-item's come to.
+ALG_INLINE AlgValue alg_load_tile(global const AlgValue *tile, uint filled, local AlgValue *staged,
+                                  local AlgValue *room, AlgValue *total) {
+  AlgValue held[ALG_ITEMS], own = alg_identity();
   ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-    run[k] = alg_identity();
-    if (ALG_ITEM + k * ALG_GROUP < filled) run[k] = (tile + ALG_ITEM)[k * ALG_GROUP];
+    held[k] = alg_identity();
+    if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) held[k] = (tile + ALG_ITEM)[k * ALG_GROUP];
   }
-  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM + k * ALG_GROUP] = run[k];
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM + k * ALG_GROUP] = held[k];
   alg_sync();
-  AlgValue own = alg_identity();
-  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) run[k] = alg_advance(&own, staged[ALG_ITEM * ALG_ITEMS + k]);
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) own = alg_combine(own, staged[ALG_ITEM * ALG_ITEMS + k]);
   return alg_scan_group(own, room, total);
 }
 
-ALG_INLINE void alg_store_tile(global AlgValue *tile, uint filled, AlgValue before, AlgValue *run, local AlgValue *staged) {
-  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) staged[ALG_ITEM * ALG_ITEMS + k] = alg_combine(before, run[k]);
+ALG_INLINE void alg_store_tile(global AlgValue *tile, uint filled, AlgValue before, local AlgValue *staged) {
+  local AlgValue *run = staged + ALG_ITEM * ALG_ITEMS;
+  AlgValue own = alg_identity();
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) run[k] = alg_combine(before, alg_advance(&own, run[k]));
   alg_sync();
   ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-    if (ALG_ITEM + k * ALG_GROUP < filled) (tile + ALG_ITEM)[k * ALG_GROUP] = staged[ALG_ITEM + k * ALG_GROUP];
+    if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) (tile + ALG_ITEM)[k * ALG_GROUP] = staged[ALG_ITEM + k * ALG_GROUP];
   }
 }
 #endif
@@ -45,9 +47,8 @@ ALG_KERNEL scan(ulong count, ulong segment_length, global const AlgValue *totals
 #if ALG_GROUP == 1
     for (ulong at = tile; at < tile + filled; at++) output[at] = alg_combine(before, alg_advance(&total, input[at]));
 #else
-    AlgValue run[ALG_ITEMS];
-    AlgValue in_tile = alg_scan_tile(input + tile, filled, run, staged, room, &total);
-    alg_store_tile(output + tile, filled, alg_combine(before, in_tile), run, staged);
+    AlgValue in_tile = alg_load_tile(input + tile, filled, staged, room, &total);
+    alg_store_tile(output + tile, filled, alg_combine(before, in_tile), staged);
 #endif
     before = alg_combine(before, total);
   }

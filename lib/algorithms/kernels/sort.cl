@@ -19,10 +19,10 @@ ALG_KERNEL count_digits(ulong count, ulong segment_length, uint shift, global ul
     AlgBits held[ALG_ITEMS];
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
       held[k] = 0;
-      if (ALG_ITEM + k * ALG_GROUP < filled) held[k] = (keys + tile + ALG_ITEM)[k * ALG_GROUP];
+      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) held[k] = (keys + tile + ALG_ITEM)[k * ALG_GROUP];
     }
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      if (ALG_ITEM + k * ALG_GROUP < filled) atomic_inc(&own[alg_digit(held[k], shift)]);
+      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) atomic_inc(&own[alg_digit(held[k], shift)]);
     }
   }
 #endif
@@ -95,7 +95,7 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
     AlgBits held[ALG_ITEMS];
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
       held[k] = 0;
-      if (first + k * 32 < filled) held[k] = (keys + tile + first)[k * 32];
+      if (alg_is_filled(first, k * 32, filled)) held[k] = (keys + tile + first)[k * 32];
     }
     alg_sync();
     ALG_UNROLL for (uint digit = 0; digit < ALG_DIGITS; digit += 32) {
@@ -108,7 +108,7 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
     uint ranks[ALG_ITEMS];
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
       // What lies past the end goes last, and is not written.
-      uint digit = first + k * 32 < filled ? alg_digit(held[k], shift) : ALG_DIGITS - 1;
+      uint digit = alg_is_filled(first, k * 32, filled) ? alg_digit(held[k], shift) : ALG_DIGITS - 1;
       uint peers = alg_peers(digit, sorted.masks[team]);
       uint rank = counts[team][digit] + popcount(peers & ((1u << member) - 1));
       alg_sync_team();
@@ -143,17 +143,19 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
     }
     alg_sync();
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      uint at = ALG_ITEM + k * ALG_GROUP;
-      held[k] = sorted.keys[at];
-      if (at < filled) moved_keys[distances[alg_digit(held[k], shift)] + at] = held[k];
+      held[k] = sorted.keys[ALG_ITEM + k * ALG_GROUP];
+      global AlgBits *own = moved_keys + ALG_ITEM + distances[alg_digit(held[k], shift)];
+      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = held[k];
     }
 #if ALG_HAS_PAYLOAD
     alg_sync();
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) sorted.payloads[ranks[k]] = payloads[tile + min(first + k * 32, filled - 1)];
+    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+      if (alg_is_filled(first, k * 32, filled)) sorted.payloads[ranks[k]] = (payloads + tile + first)[k * 32];
+    }
     alg_sync();
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      uint at = ALG_ITEM + k * ALG_GROUP;
-      if (at < filled) moved_payloads[distances[alg_digit(held[k], shift)] + at] = sorted.payloads[at];
+      global AlgPayload *own = moved_payloads + ALG_ITEM + distances[alg_digit(held[k], shift)];
+      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = sorted.payloads[ALG_ITEM + k * ALG_GROUP];
     }
 #endif
   }
