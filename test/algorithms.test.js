@@ -215,15 +215,17 @@ describe('algorithms', () => {
   });
 
   // Maps x to x * scale + shift. Two of these give another, which depends on their order.
-  const Line = cl.struct('Line', { scale: 'uint', shift: 'uint' });
-  for (const [title, spec] of Object.entries({
+  const Line = cl.struct('Line', { scale: 'ushort', shift: 'ushort' });
+  for (const [title, { Words, ...spec }] of Object.entries({
     struct: {
+      Words: Uint16Array,
       type: Line,
       identity: '{1, 0}',
-      combine: '(Line){a.scale * b.scale, a.shift * b.scale + b.shift}',
+      combine: '(Line){(uint)a.scale * b.scale, (uint)a.shift * b.scale + b.shift}',
     },
     ...(TEST_ALL_TYPES && {
       vector: {
+        Words: Uint32Array,
         type: 'uint2',
         identity: '(uint2)(1, 0)',
         combine: '(uint2)(a.x * b.x, a.y * b.x + b.y)',
@@ -232,26 +234,25 @@ describe('algorithms', () => {
   })) {
     it(`keep the order of an operator that does not commute, over a ${title}`, async () => {
       const [reduce, scan] = await Promise.all([build('Reduce', spec), build('Scan', spec)]);
-      await forInputs('ulong', async (array, length) => {
-        const words = new Uint32Array(array.buffer).map((word, at) => (at % 2 ? word : word | 1));
-        const expected = [1, 0];
-        for (let at = 0; at < 2 * length; at += 2)
-          expected.push(
-            Math.imul(expected[at], words[at]) >>> 0,
-            (Math.imul(expected[at + 1], words[at]) + words[at + 1]) >>> 0,
-          );
-        const input = upload(words).as(title === 'struct' ? Line : Uint32Array);
+      async function check({ buffer }, length) {
+        const words = new Words(buffer).map((word, at) => (at % 2 ? word : word | 1));
+        const expected = new Words(2 * length + 2).fill(1, 0, 1);
+        for (let at = 0; at < 2 * length; at += 2) {
+          expected[at + 2] = Math.imul(expected[at], words[at]);
+          expected[at + 3] = Math.imul(expected[at + 1], words[at]) + words[at + 1];
+        }
+        const input = upload(words).as(title === 'struct' ? Line : Words);
         const output = t.context.createBuffer(input.byteLength);
-        assert.deepEqual(
-          Object.values(await reduce(t.queue, { input, length })),
-          expected.slice(-2),
-        );
+        assertSame(Object.values(await reduce(t.queue, { input, length })), expected.subarray(-2));
         scan(t.queue, { input, output, length });
         assertSame(
-          (await t.queue.read(output.as(Uint32Array))).subarray(0, 2 * length),
-          expected.slice(2),
+          (await t.queue.read(output.as(Words))).subarray(0, 2 * length),
+          expected.subarray(2),
         );
-      });
+      }
+      await forInputs('ulong', check);
+      if (t.context.device.type === 'gpu' && TEST_ALL_TYPES && !isSimulated())
+        await check(arrayOf('ulong', 3e6, 'any bits', 1), 3e6);
     });
   }
 
@@ -292,6 +293,45 @@ describe('algorithms', () => {
     sort(t.queue, { keys: input });
     assert.deepEqual(await t.queue.read(input), array.sort());
     assert.deepEqual(values, array.slice(-100).reverse());
+  });
+
+  it('take more than 2^32 elements', async function () {
+    const { device } = t.context;
+    skipUnless(this, TEST_ALL_TYPES && device.type === 'gpu' && device.globalMemSize > 2 ** 35);
+    const [type, parameters, cycles] = ['uchar', 'global uchar *x', 17_200_000];
+    const [map, sum, falls, scan, filter, sort, topK, histogram, random] = await Promise.all([
+      build('Map', { parameters, body: 'x[i] = i % 251;' }),
+      build('Reduce', { type: 'ulong', parameters, value: 'x[i]' }),
+      build('Reduce', { type: 'ulong', parameters, value: 'i && x[i - 1] > x[i]' }),
+      build('Scan', { type }),
+      build('Filter', { type, predicate: 'x != 0' }),
+      ...['Sort', 'TopK', 'Histogram', 'Random'].map((name) => build(name, { type })),
+    ]);
+    const { queue } = t;
+    const length = cycles * 251 + 1;
+    const [input, output] = [0, 1].map(() => t.context.createBuffer(length));
+    const at = async (buffer, byteOffset) =>
+      (await queue.read(buffer, { byteOffset, byteLength: 1 }))[0];
+    map(queue, { args: [input] });
+    queue.write(input, Uint8Array.of(255), { byteOffset: length - 1 });
+
+    const total = cycles * 125 * 251 + 255;
+    assert.equal(await sum(queue, { args: [input] }), BigInt(total));
+    assertSame((await topK(queue, { input, k: 2 })).indices, [length - 1, 250]);
+    scan(queue, { input, output });
+    assert.equal(await at(output, length - 1), total % 256);
+    assert.equal(await filter(queue, { input, output }), length - cycles);
+    assert.equal(await at(output, length - cycles - 1), 255);
+    sort(queue, { keys: input });
+    assert.equal(await falls(queue, { args: [input] }), 0n);
+    assertSame(await histogram(queue, { input, bins: 256, min: 0, max: 256 }), [
+      ...Array(251).fill(cycles),
+      ...[0, 0, 0, 0, 1],
+    ]);
+    await rejects(histogram(queue, { input, bins: 1, min: 0, max: 256 }), RangeError, /2\^32/);
+    random(queue, { output, seed: 1 });
+    assert.equal(await at(output, 2 ** 32 + 16), philox(1n, 2n ** 28n + 1n)[0] % 256);
+    for (const buffer of [input, output]) buffer.release();
   });
 
   describe('as commands', () => {

@@ -93,6 +93,11 @@ export class Kernels {
       group === 1 ? Math.min(units * 4, 4096) : Math.max(Math.min(units * 32, 8192), 1024);
   }
 
+  /** @param {number} length @returns {Segments} */
+  tilesOf(length) {
+    return { count: Math.max(Math.ceil(length / this.tile), 1), length: this.tile };
+  }
+
   /**
    * Cuts a length into whole tiles for each work-group.
    * @param {number} length @param {number} [least] Elements that are worth a group of their own.

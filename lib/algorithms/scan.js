@@ -40,8 +40,8 @@ export async function buildScanSteps(context, spec, element) {
   });
   /** @param {Steps} steps @param {number} length @param {Memory} input @param {Memory} output */
   return (steps, length, input, output) => {
-    const { byName, group, tile } = kernels;
-    const tiles = Math.ceil(length / tile);
+    const { byName, group } = kernels;
+    const tiles = kernels.tilesOf(length).count;
     if (byName.scan_once && tiles > FEW_TILES && tiles <= group * group) {
       const board = steps.scratch((group + tiles) * 8, false);
       return steps.run(kernels, 'scan_once', tiles, [length, board, output, input]);

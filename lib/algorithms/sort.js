@@ -40,6 +40,8 @@ function wordsOfSize(size) {
  */
 export async function buildSortSteps(context, spec, key, descending, payloadSize) {
   const adding = operatorOf(elementOf('uint'), {});
+  // A longer tile writes longer runs of each digit.
+  const hasRoom = context.devices.every(({ localMemSize }) => localMemSize >= 48 * 1024);
   const [kernels, scan] = await Promise.all([
     buildKernels(context, spec, {
       ...{
@@ -53,7 +55,7 @@ export async function buildSortSteps(context, spec, key, descending, payloadSize
         ALG_HAS_PAYLOAD: Number(payloadSize > 0),
       },
       code: `typedef ${wordsOfSize(payloadSize || 1)} AlgPayload;\n${adding.code}`,
-      items: (most) => Math.min(most, 16),
+      items: (most) => Math.min(hasRoom ? most * 2 : most, 32),
     }),
     buildScanSteps(context, { ...spec, exclusive: true }, elementOf('ulong')),
   ]);
@@ -62,7 +64,7 @@ export async function buildSortSteps(context, spec, key, descending, payloadSize
 
   /** @param {Steps} steps @param {number} length @param {Memory} keys @param {Memory | null} payloads */
   return (steps, length, keys, payloads) => {
-    const segments = kernels.segmentsOf(length);
+    const segments = kernels.group === 1 ? kernels.segmentsOf(length) : kernels.tilesOf(length);
     const places = steps.scratch(DIGITS * segments.count * 8);
     const given = [keys, payloads];
     const spare = [

@@ -33,3 +33,14 @@ ALG_INLINE uint alg_filled(ulong tile, AlgRange range) { return (uint)min(range.
 
 // Whether `own + step` is among those. In this form, an unrolled loop keeps no register for each step.
 ALG_INLINE bool alg_is_filled(uint own, int step, uint filled) { return step < (int)(filled - own); }
+
+// Where each work-group has one tile, this asks for a later group's, so that memory stays busy while
+// groups compute or wait.
+ALG_INLINE void alg_fetch_ahead(global const void *all, uint size, ulong count) {
+#ifdef ALG_HAS_WARPS
+  ulong line = get_group_id(0) * ALG_TILE * size + (4 << 20) + ALG_ITEM * 128;
+  if (ALG_ITEM * 128 < ALG_TILE * size && line < count * size) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"((global const char *)all + line));
+  }
+#endif
+}

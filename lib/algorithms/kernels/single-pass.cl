@@ -5,9 +5,6 @@
 // a tile is always combined from the same posts, whichever came first, so the bits never vary.
 #ifdef ALG_HAS_WARPS
 
-// A work-group asks for a tile this far ahead, so that memory stays busy while it waits.
-#define ALG_TILES_AHEAD (4000000 / (ALG_TILE * sizeof(AlgValue)))
-
 typedef union {
   ulong whole;
   struct {
@@ -45,9 +42,7 @@ ALG_KERNEL scan_once(ulong count, volatile global ulong *bands, global AlgValue 
   volatile global ulong *tiles = bands + ALG_GROUP + band * ALG_GROUP;
   AlgRange range = alg_segment(get_group_id(0), ALG_TILE, count);
   uint filled = alg_filled(range.start, range);
-  AlgRange ahead = alg_segment(get_group_id(0) + ALG_TILES_AHEAD, ALG_TILE, count);
-  ulong line = ahead.start + ALG_ITEM * (128 / sizeof(AlgValue));
-  if (line < ahead.end) asm volatile("prefetch.global.L2 [%0];" ::"l"(input + line));
+  alg_fetch_ahead(input, sizeof *input, count);
 
   AlgValue total, in_tile = alg_load_tile(input + range.start, filled, staged, room, &total);
   if (ALG_ITEM == 0) alg_post(tiles + in_band, total);

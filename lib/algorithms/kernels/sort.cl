@@ -1,5 +1,7 @@
 // One pass of a stable radix sort. `count_digits` counts each digit in each segment, a scan turns the
 // counts into places, and `move_keys` moves the keys there, with their payloads if they have any.
+// Unless ALG_GROUP is 1, a segment is one tile: neighbours then write at about the same time, and the
+// cache joins their parts of a line.
 #define ALG_DIGITS 256
 
 ALG_INLINE uint alg_digit(AlgBits key, uint shift) { return (uint)(alg_rank(key) >> shift) % ALG_DIGITS; }
@@ -14,16 +16,14 @@ ALG_KERNEL count_digits(ulong count, ulong segment_length, uint shift, global ul
 #if ALG_GROUP == 1
   for (ulong at = range.start; at < range.end; at++) own[alg_digit(keys[at], shift)]++;
 #else
-  for (ulong tile = range.start; tile < range.end; tile += ALG_TILE) {
-    uint filled = alg_filled(tile, range);
-    AlgBits held[ALG_ITEMS];
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      held[k] = 0;
-      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) held[k] = (keys + tile + ALG_ITEM)[k * ALG_GROUP];
-    }
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) atomic_inc(&own[alg_digit(held[k], shift)]);
-    }
+  uint filled = alg_filled(range.start, range);
+  AlgBits held[ALG_ITEMS];
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    held[k] = 0;
+    if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) held[k] = (keys + range.start + ALG_ITEM)[k * ALG_GROUP];
+  }
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) atomic_inc(&own[alg_digit(held[k], shift)]);
   }
 #endif
   alg_sync();
@@ -87,78 +87,76 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
   AlgRange range = alg_segment(get_group_id(0), segment_length, count);
   uint team = ALG_ITEM / 32, member = ALG_ITEM % 32;
   uint first = team * 32 * ALG_ITEMS + member, first_digit = ALG_ITEM * ALG_OWN_DIGITS;
-  ulong next[ALG_OWN_DIGITS];
-  for (uint d = 0; d < ALG_OWN_DIGITS; d++) next[d] = places[alg_slot(first_digit + d)];
+  uint filled = alg_filled(range.start, range);
+  ulong starts[ALG_OWN_DIGITS];
+  for (uint d = 0; d < ALG_OWN_DIGITS; d++) starts[d] = places[alg_slot(first_digit + d)];
+  alg_fetch_ahead(keys, sizeof *keys, count);
+  if (ALG_HAS_PAYLOAD) alg_fetch_ahead(payloads, sizeof *payloads, count);
 
-  for (ulong tile = range.start; tile < range.end; tile += ALG_TILE) {
-    uint filled = alg_filled(tile, range);
-    AlgBits held[ALG_ITEMS];
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      held[k] = 0;
-      if (alg_is_filled(first, k * 32, filled)) held[k] = (keys + tile + first)[k * 32];
-    }
-    alg_sync();
-    ALG_UNROLL for (uint digit = 0; digit < ALG_DIGITS; digit += 32) {
-      counts[team][digit + member] = 0;
-      sorted.masks[team][digit + member] = 0;
+  AlgBits held[ALG_ITEMS];
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    held[k] = 0;
+    if (alg_is_filled(first, k * 32, filled)) held[k] = (keys + range.start + first)[k * 32];
+  }
+  ALG_UNROLL for (uint digit = 0; digit < ALG_DIGITS; digit += 32) {
+    counts[team][digit + member] = 0;
+    sorted.masks[team][digit + member] = 0;
+  }
+  alg_sync_team();
+
+  // The digit, and above it how many of the team's earlier keys have that too.
+  uint ranks[ALG_ITEMS];
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    // What lies past the end goes last, and is not written.
+    uint digit = alg_is_filled(first, k * 32, filled) ? alg_digit(held[k], shift) : ALG_DIGITS - 1;
+    uint peers = alg_peers(digit, sorted.masks[team]);
+    uint rank = counts[team][digit] + popcount(peers & ((1u << member) - 1));
+    alg_sync_team();
+    if (peers >> member == 1) {
+      counts[team][digit] = rank + 1;
+      sorted.masks[team][digit] = 0;
     }
     alg_sync_team();
-
-    // The digit, and above it how many of the team's earlier keys have that too.
-    uint ranks[ALG_ITEMS];
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      // What lies past the end goes last, and is not written.
-      uint digit = alg_is_filled(first, k * 32, filled) ? alg_digit(held[k], shift) : ALG_DIGITS - 1;
-      uint peers = alg_peers(digit, sorted.masks[team]);
-      uint rank = counts[team][digit] + popcount(peers & ((1u << member) - 1));
-      alg_sync_team();
-      if (peers >> member == 1) {
-        counts[team][digit] = rank + 1;
-        sorted.masks[team][digit] = 0;
-      }
-      alg_sync_team();
-      ranks[k] = rank * ALG_DIGITS + digit;
-    }
-    alg_sync();
-
-    uint own = 0;
-    for (uint d = 0; d < ALG_OWN_DIGITS; d++) {
-      ALG_UNROLL for (uint other = 0; other < ALG_TEAMS; other++) own += counts[other][first_digit + d];
-    }
-    uint start = alg_scan_group(own, room, &own);
-    for (uint d = 0; d < ALG_OWN_DIGITS; d++) {
-      ulong distance = distances[first_digit + d] = next[d] - start;
-      ALG_UNROLL for (uint other = 0; other < ALG_TEAMS; other++) {
-        uint counted = counts[other][first_digit + d];
-        counts[other][first_digit + d] = start;
-        start += counted;
-      }
-      next[d] = distance + start;
-    }
-    alg_sync();
-
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      ranks[k] = counts[team][ranks[k] % ALG_DIGITS] + ranks[k] / ALG_DIGITS;
-      sorted.keys[ranks[k]] = held[k];
-    }
-    alg_sync();
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      held[k] = sorted.keys[ALG_ITEM + k * ALG_GROUP];
-      global AlgBits *own = moved_keys + ALG_ITEM + distances[alg_digit(held[k], shift)];
-      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = held[k];
-    }
-#if ALG_HAS_PAYLOAD
-    alg_sync();
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      if (alg_is_filled(first, k * 32, filled)) sorted.payloads[ranks[k]] = (payloads + tile + first)[k * 32];
-    }
-    alg_sync();
-    ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
-      global AlgPayload *own = moved_payloads + ALG_ITEM + distances[alg_digit(held[k], shift)];
-      if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = sorted.payloads[ALG_ITEM + k * ALG_GROUP];
-    }
-#endif
+    ranks[k] = rank * ALG_DIGITS + digit;
   }
+  alg_sync();
+
+  uint own = 0;
+  for (uint d = 0; d < ALG_OWN_DIGITS; d++) {
+    ALG_UNROLL for (uint other = 0; other < ALG_TEAMS; other++) own += counts[other][first_digit + d];
+  }
+  uint start = alg_scan_group(own, room, &own);
+  for (uint d = 0; d < ALG_OWN_DIGITS; d++) {
+    distances[first_digit + d] = starts[d] - start;
+    ALG_UNROLL for (uint other = 0; other < ALG_TEAMS; other++) {
+      uint counted = counts[other][first_digit + d];
+      counts[other][first_digit + d] = start;
+      start += counted;
+    }
+  }
+  alg_sync();
+
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    ranks[k] = counts[team][ranks[k] % ALG_DIGITS] + ranks[k] / ALG_DIGITS;
+    sorted.keys[ranks[k]] = held[k];
+  }
+  alg_sync();
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    held[k] = sorted.keys[ALG_ITEM + k * ALG_GROUP];
+    global AlgBits *own = moved_keys + ALG_ITEM + distances[alg_digit(held[k], shift)];
+    if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = held[k];
+  }
+#if ALG_HAS_PAYLOAD
+  alg_sync();
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    if (alg_is_filled(first, k * 32, filled)) sorted.payloads[ranks[k]] = (payloads + range.start + first)[k * 32];
+  }
+  alg_sync();
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
+    global AlgPayload *own = moved_payloads + ALG_ITEM + distances[alg_digit(held[k], shift)];
+    if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = sorted.payloads[ALG_ITEM + k * ALG_GROUP];
+  }
+#endif
 }
 
 #endif
