@@ -33,6 +33,7 @@ sort = RadixSort(context, "uint *keys", key_expr="keys[i]", sort_arg_names=["key
 generator = PhiloxGenerator(context, seed=1)
 
 ROWS = {
+    "copy": lambda: cl.enqueue_copy(queue, y.data, x.data),
     "map": lambda: axpy(y, x, np.float32(1)),
     "sum": lambda: cla.sum(x).get(),
     "dot": lambda: cla.dot(x, y).get(),

@@ -2,7 +2,7 @@ import { checkOperand, elementOf, lengthOf } from './elements.js';
 import filter from './kernels/filter.cl';
 import { named, Parameters } from './parameters.js';
 import { buildKernels, checkSpec } from './program.js';
-import { allButLast, reductionOf, totalsOf } from './reduction.js';
+import { allButLast, reductionOf, segmentsToReduce, totalsOf } from './reduction.js';
 import { commandOf } from './steps.js';
 
 /**
@@ -54,7 +54,7 @@ export async function buildFilter(context, spec) {
       for (const buffer of [input, ...buffers]) output.refuseOverlap(buffer);
       const length = lengthOf(options.length, [input, output], [input, output, ...indexed]);
 
-      const segments = kernels.segmentsOf(length);
+      const segments = segmentsToReduce(kernels, length);
       const args = [input.bytes, ...values];
       const kept = steps.scratch(count.size);
       const totals = totalsOf(steps, kernels, count.size, length, allButLast(segments), args);

@@ -1,7 +1,7 @@
 import { checkOperand, elementOf, lengthOf } from './elements.js';
 import { Parameters } from './parameters.js';
 import { buildKernels, checkSpec } from './program.js';
-import { reductionOf, totalsOf } from './reduction.js';
+import { reductionOf, segmentsToReduce, totalsOf } from './reduction.js';
 import { commandOf } from './steps.js';
 
 /**
@@ -71,7 +71,7 @@ export async function buildReduce(context, spec) {
       if (output) lengthOf(1, [output]);
       for (const buffer of buffers) output?.refuseOverlap(buffer);
 
-      const segments = kernels.segmentsOf(length);
+      const segments = segmentsToReduce(kernels, length);
       const totals =
         segments.count > 1
           ? totalsOf(steps, kernels, element.size, length, segments, values)

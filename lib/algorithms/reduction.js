@@ -12,6 +12,8 @@ import { named } from './parameters.js';
  * @typedef {{ combine?: string, identity?: string }} Operator
  */
 
+// So many in one work-group take less time than a second command.
+const FEW_TILES = 5;
 const COMMUTING = /^(a[+*&|^]b|b[+*&|^]a)$/;
 // Of floats, these may give the first or the second of 0 and -0.
 const COMMUTING_FOR_INTEGERS = /^m(in|ax)\((a,b|b,a)\)$/;
@@ -39,6 +41,10 @@ export function reductionOf(element, operator, parameters, value) {
     code: `${code}static inline ${element.name} alg_value(const ulong i${parameters.declared}) { return (${named('value', value)}); }\n`,
   };
 }
+
+/** @param {Kernels} kernels @param {number} length @returns {Segments} */
+export const segmentsToReduce = (kernels, length) =>
+  length <= FEW_TILES * kernels.tile ? { count: 1, length } : kernels.segmentsOf(length);
 
 /**
  * Gives a buffer with the totals of the first segments.

@@ -4,7 +4,7 @@ import scan from './kernels/scan.cl';
 import singlePass from './kernels/single-pass.cl';
 import { Parameters } from './parameters.js';
 import { buildKernels, checkSpec } from './program.js';
-import { allButLast, reductionOf, totalsOf } from './reduction.js';
+import { allButLast, reductionOf, segmentsToReduce, totalsOf } from './reduction.js';
 import { commandOf } from './steps.js';
 
 /**
@@ -15,9 +15,6 @@ import { commandOf } from './steps.js';
  * @import { CallOptions, Steps } from './steps.js'
  * @typedef {Spec & Operator & { exclusive?: boolean }} ScanSpec
  */
-
-// So many in one work-group take less time than a second command.
-const FEW_TILES = 5;
 
 /**
  * The one scan, which the sort uses too.
@@ -41,12 +38,12 @@ export async function buildScanSteps(context, spec, element) {
   /** @param {Steps} steps @param {number} length @param {Memory} input @param {Memory} output */
   return (steps, length, input, output) => {
     const { byName, group } = kernels;
+    const segments = segmentsToReduce(kernels, length);
     const tiles = kernels.tilesOf(length).count;
-    if (byName.scan_once && tiles > FEW_TILES && tiles <= group * group) {
-      const board = steps.scratch((group + tiles) * 8, false);
-      return steps.run(kernels, 'scan_once', tiles, [length, board, output, input]);
+    if (byName.scan_once && segments.count > 1 && tiles <= group * group) {
+      const posts = steps.scratch((group + tiles) * 8, false);
+      return steps.run(kernels, 'scan_once', tiles, [length, posts, output, input]);
     }
-    const segments = tiles <= FEW_TILES ? { count: 1, length } : kernels.segmentsOf(length);
     const totals = totalsOf(steps, kernels, element.size, length, allButLast(segments), [input]);
     return steps.run(kernels, 'scan', segments.count, [
       length,
