@@ -18,6 +18,9 @@ const COMMUTING = /^(a[+*&|^]b|b[+*&|^]a)$/;
 // Of floats, these may give the first or the second of 0 and -0.
 const COMMUTING_FOR_INTEGERS = /^m(in|ax)\((a,b|b,a)\)$/;
 
+/** @type {WeakSet<Kernels>} */
+const launched = new WeakSet();
+
 /** What kernels/group.cl needs. @param {Element} element @param {Operator} operator */
 export function operatorOf({ name, declaration, isFloat }, { combine = 'a + b', identity = '0' }) {
   const first = declaration && identity === '0' ? '{0}' : identity;
@@ -54,7 +57,8 @@ export const segmentsToReduce = (kernels, length) =>
 export function totalsOf(steps, kernels, size, length, segments, args) {
   const totals = steps.scratch(segments.count * size);
   // PoCL compiles a kernel at its first launch, which must not wait for a longer input.
-  if (segments.count > 0 || kernels.group === 1) {
+  if (segments.count > 0 || !launched.has(kernels)) {
+    launched.add(kernels);
     const groups = Math.min(segments.count, kernels.mostGroups);
     steps.run(kernels, 'reduce', groups, [
       length,

@@ -14,7 +14,9 @@ ALG_INLINE void alg_philox(uint *words, uint2 key) {
 
 // What one step of the counter gives.
 typedef union {
+#if ALG_GROUP > 1
   AlgStep whole;
+#endif
   AlgBits elements[ALG_PER_STEP];
   uint words[4];
   ulong pairs[2];
@@ -53,7 +55,13 @@ ALG_KERNEL draw(ulong count, ulong segment_length, uint2 key, ulong2 counter, gl
   ulong steps = count / ALG_PER_STEP;
   AlgRange range = alg_segment(get_group_id(0), segment_length, steps);
   for (ulong at = range.start + ALG_ITEM; at < range.end; at += ALG_GROUP) {
-    ((global AlgStep *)output)[at] = alg_draw(at, key, counter).whole;
+    AlgDraw draw = alg_draw(at, key, counter);
+#if ALG_GROUP > 1
+    ((global AlgStep *)output)[at] = draw.whole;
+#else
+    // A CPU's compiler makes vectors of several steps, unless it finds one in the loop.
+    ALG_UNROLL for (uint k = 0; k < ALG_PER_STEP; k++) output[at * ALG_PER_STEP + k] = draw.elements[k];
+#endif
   }
   if (get_global_id(0) > 0 || count % ALG_PER_STEP == 0) return;
   AlgDraw rest = alg_draw(steps, key, counter);

@@ -8,6 +8,7 @@
 #define ALG_STAGED 1
 #endif
 
+#define ALG_LANES 16
 #define ALG_OPERAND(index) (is_of_totals ? totals[index] : alg_value(index ALG_PASSED))
 
 ALG_INLINE AlgValue alg_reduce_range(AlgRange range, bool is_of_totals, global const AlgValue *totals,
@@ -18,7 +19,17 @@ ALG_INLINE AlgValue alg_reduce_range(AlgRange range, bool is_of_totals, global c
     uint filled = alg_filled(tile, range);
     AlgValue own = alg_identity();
 #if ALG_GROUP == 1
-    for (ulong at = tile; at < tile + filled; at++) own = alg_combine(own, ALG_OPERAND(at));
+    ulong at = tile;
+#if ALG_COMMUTES
+    // A compiler may not reorder a sum of floats, but it makes a vector of these.
+    AlgValue lanes[ALG_LANES];
+    ALG_UNROLL for (uint k = 0; k < ALG_LANES; k++) lanes[k] = alg_identity();
+    for (; at + ALG_LANES <= tile + filled; at += ALG_LANES) {
+      ALG_UNROLL for (uint k = 0; k < ALG_LANES; k++) lanes[k] = alg_combine(lanes[k], ALG_OPERAND(at + k));
+    }
+    ALG_UNROLL for (uint k = 0; k < ALG_LANES; k++) own = alg_combine(own, lanes[k]);
+#endif
+    for (; at < tile + filled; at++) own = alg_combine(own, ALG_OPERAND(at));
 #else
     AlgValue operands[ALG_ITEMS];
     if (filled == ALG_TILE) {
