@@ -99,5 +99,12 @@ const over = (main) => ({
 
 const algorithms = `${lib}algorithms/index.js`;
 await write(algorithms, { file: `${dist}/algorithms.js` }, kernelsAsText, over('index.js'));
-await write(algorithms, commonJs('algorithms.cjs'), kernelsAsText, over('index.cjs'));
+// On Node 20, @vercel/nft follows the condition `require`, where Node takes `module-sync`.
+const footer = "function toBeTraced() { return require.resolve('./algorithms.js'); }";
+await write(
+  algorithms,
+  { ...commonJs('algorithms.cjs'), footer },
+  kernelsAsText,
+  over('index.cjs'),
+);
 writeFileSync(`${dist}/algorithms.d.cts`, "export * from './types/algorithms/index.js';\n");

@@ -1,7 +1,8 @@
 // Runs the suite elsewhere than `npm test` does: on other `drivers`, other `nodes`, or under
-// `sanitizers`. Arguments after that go to mocha.
+// `sanitizers`; or the `algorithms` for every type. Arguments after that go to mocha.
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { intel, mesa, newPocl, oclgrind } from './drivers.js';
@@ -62,6 +63,28 @@ const GROUPS = {
       },
       args: ['--grep', 'PyOpenCL|two PoCL versions|software rasteriser', '--fail-zero'],
     });
+  },
+
+  algorithms() {
+    const everyType = (title, { node, env }, more) =>
+      mocha(`Algorithms for every type, on ${title}`, {
+        node,
+        env: { ...env, ...more, TEST_ALL_TYPES: '1', TEST_REAL_DRIVER_ONLY: '1' },
+        args: ['--grep', '^algorithms', '--fail-zero'],
+      });
+    everyType('PoCL', {});
+    everyType("Intel's CPU runtime", intel());
+    const OCLGRIND_LOG = join(scratch, 'oclgrind.log');
+    for (const TEST_GROUP of ['1', '32']) {
+      const checks = {
+        TEST_GROUP,
+        OCLGRIND_LOG,
+        OCLGRIND_DATA_RACES: '1',
+        OCLGRIND_UNIFORM_WRITES: '1',
+      };
+      everyType(`Oclgrind, in work-groups of ${TEST_GROUP}`, oclgrind(), checks);
+      assert.equal(readFileSync(OCLGRIND_LOG, 'utf8'), '');
+    }
   },
 
   nodes() {

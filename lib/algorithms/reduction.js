@@ -28,7 +28,11 @@ export function operatorOf({ name, declaration, isFloat }, { combine = 'a + b', 
     static inline ${name} alg_identity(void) { ${name} identity =${named('identity', first)}; return identity; }\n`;
   const plain = combine.replace(/\s/g, '');
   const commutes = COMMUTING.test(plain) || (!isFloat && COMMUTING_FOR_INTEGERS.test(plain));
-  return { code, macros: { AlgValue: name, ALG_COMMUTES: Number(commutes) }, files: [group] };
+  return {
+    code,
+    macros: { AlgValue: name, ALG_COMMUTES: Number(commutes), ALG_IS_FLOAT: Number(isFloat) },
+    files: [group],
+  };
 }
 
 /**

@@ -1,5 +1,6 @@
 // Must compile against the tarball's types. It is never run.
 import * as cl from 'opencl-napi';
+import { buildReduce, buildSort, buildTopK } from 'opencl-napi/algorithms';
 
 using context = await cl.createContext({ device: 'gpu' });
 using program = await context.build('', { defines: { N: 1 }, cache: false });
@@ -75,3 +76,20 @@ Body.of({ ...body, position: 1 });
 cl.struct('Wrong', { a: 'float5' });
 // @ts-expect-error Nor inside an array.
 cl.struct('Wrong', { a: ['flaot', 2] });
+
+const [sum, longSum, topK, sort] = await Promise.all([
+  buildReduce(context, { type: 'float' }),
+  buildReduce(context, { type: 'long', combine: 'a ^ b' }),
+  buildTopK(context, { type: 'int', smallest: true }),
+  buildSort(context, { type: 'float', valueType: Body }),
+]);
+export const results: [number, bigint, Int32Array] = [
+  await sum(queue, { input: x, waitFor: sort(queue, { keys: x, values: bodies }) }),
+  await longSum(queue, { input: x }),
+  (await topK(queue, { input: x, k: 1 })).values,
+];
+export const converted: number = await queue.read(x, { convert: (array) => array.length });
+// @ts-expect-error Keys are scalars.
+await buildSort(context, { type: 'float4' });
+// @ts-expect-error It needs a k.
+await topK(queue, { input: x });

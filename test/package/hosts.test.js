@@ -17,16 +17,17 @@ const TOOLS = [
   'webpack@5.114',
 ];
 const HEADS = {
-  mjs: "import * as cl from 'opencl-napi';",
-  cjs: "const cl = require('opencl-napi');",
+  mjs: "import * as cl from 'opencl-napi'; import { buildScan } from 'opencl-napi/algorithms';",
+  cjs: "const cl = require('opencl-napi'), { buildScan } = require('opencl-napi/algorithms');",
 };
 
-async function scale(cl) {
+async function scale(cl, buildScan) {
   const context = await cl.createContext();
   const program = await context.build(
     'kernel void scale(global float *x, float by) { x[get_global_id(0)] *= by; }',
   );
-  const x = context.createBuffer(Float32Array.of(1, 2, 3));
+  const x = context.createBuffer(Float32Array.of(1, 1, 1));
+  (await buildScan(context, { type: 'float' }))(context.queue, { input: x });
   context.queue.run(program.kernel('scale'), { global: 3, args: [x, 2] });
   const { data, unmap } = await context.queue.map(x);
   const values = data.slice();
@@ -35,7 +36,7 @@ async function scale(cl) {
 }
 
 // After a kill, only the saver's process can have written the entry.
-const SERVICE = `(${scale})(cl).then(({ origin, values }) => {
+const SERVICE = `(${scale})(cl, buildScan).then(({ origin, values }) => {
   console.log(origin, String(values));
   if (origin === 'source') process.kill(process.pid, 'SIGKILL');
 });`;
@@ -124,7 +125,7 @@ describe('hosts', () => {
   }
 
   const TEST = `test('scale', async () => {
-    expect((await (${scale})(cl)).values).toEqual(Float32Array.of(2, 4, 6));
+    expect((await (${scale})(cl, buildScan)).values).toEqual(Float32Array.of(2, 4, 6));
     await expect((await cl.createContext()).build('wrong')).rejects.toThrow(cl.CLError);
   }, 60_000);`;
   // Two files load the package twice in one process.

@@ -150,7 +150,9 @@ describe('the package', () => {
     fs.copyFileSync(here('consumer.ts'), join(installed, 'consumer.ts'));
     fs.writeFileSync(
       join(installed, 'required.cts'),
-      "import cl = require('opencl-napi');\nexport const all: cl.Device[] = cl.devices();",
+      `import cl = require('opencl-napi');
+      import algorithms = require('opencl-napi/algorithms');
+      export const sort = (context: cl.Context) => algorithms.buildSort(context, { type: 'int' });`,
     );
     const options =
       '--noEmit --strict --module nodenext --target es2022 --lib esnext --types node'.split(' ');

@@ -20,7 +20,7 @@ ALG_INLINE AlgValue alg_reduce_range(AlgRange range, bool is_of_totals, global c
     AlgValue own = alg_identity();
 #if ALG_GROUP == 1
     ulong at = tile;
-#if ALG_COMMUTES
+#if ALG_COMMUTES && ALG_IS_FLOAT
     // A compiler may not reorder a sum of floats, but it makes a vector of these.
     AlgValue lanes[ALG_LANES];
     ALG_UNROLL for (uint k = 0; k < ALG_LANES; k++) lanes[k] = alg_identity();
