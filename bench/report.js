@@ -20,12 +20,12 @@ function workTable(work) {
   return table(['work, in µs', 'ours', 'C', 'PyOpenCL', 'over C', 'over PyOpenCL'], rows);
 }
 
-/** Each cell has ours in ms, in copies of the buffer, and over PyOpenCL's time. */
+/** Each cell has ours in ms, in the faster side's copies of the buffer, and over PyOpenCL's time. */
 function algorithmTable(inputs) {
   const cell = ({ ours, pyopencl }, name) =>
     [
       ours[name].median * 1000,
-      ours[name].median / ours.copy.median,
+      ours[name].median / Math.min(ours.copy.median, pyopencl?.copy.median ?? Infinity),
       ours[name].median / pyopencl?.[name]?.median,
     ]
       .filter(Number.isFinite)
