@@ -41,7 +41,8 @@ describe('algorithms', () => {
 
   /** Tries lengths around the sizes of tiles and segments, and each pattern of data. */
   async function forInputs(type, check) {
-    const group = groupSize() ?? (t.context.device.localMemType === 'local' ? 256 : 1);
+    const group =
+      groupSize() ?? (/gpu|llvmpipe/.test(t.context.device.type + t.context.device.name) ? 256 : 1);
     const blocks =
       group === 1
         ? [8, 64, 256, 1024, 4096, 16384]
@@ -102,8 +103,8 @@ describe('algorithms', () => {
       await forInputs(type, async (array, length, seed) => {
         const order = orderOf(type, array.subarray(0, length), flag);
         for (const k of isSimulated()
-          ? [1 + (seed % 2)]
-          : [0, 1, 2, 1 + (seed % 150), length + 1]) {
+          ? [[1, 2, 1025, 2 ** 14 + 1][seed % 4]]
+          : [0, 1, 2, 1 + (seed % 150), 1025 + (seed % 99), 2 ** 14 + 1]) {
           const { values, indices } = await topK(t.queue, { input: upload(array), k, length });
           assertSame(indices, order.slice(0, k));
           assertSame(

@@ -49,7 +49,7 @@ export async function buildHistogram(context, spec) {
     ...{ name: 'histogram', elements: [sample], size: sample.size, files: [histogram] },
     macros: {
       AlgElement: element.name,
-      ALG_LOCAL_BINS: 2048,
+      ALG_LOCAL_BINS: sample.size === 8 ? 1024 : 2048,
       AlgSample: sample.name,
       'ALG_LOAD(at, all)': isHalf ? 'vload_half(at, all)' : 'all[at]',
       'ALG_DISTANCE(a, b)': sample.isFloat

@@ -41,8 +41,13 @@ export function checkSpec(context, spec, names) {
 function groupFor({ devices }, { workGroupSize: wanted }, size) {
   if (wanted !== undefined && ![1, 32, 64, 128, 256].includes(checkCount(wanted, 'workGroupSize')))
     throw mismatch('1, 32, 64, 128 or 256', 'workGroupSize', wanted, RangeError);
-  // Where local memory is only more memory, work-items gain nothing by working together.
-  const usual = devices[0].localMemType === 'local' ? MOST_GROUP : 1;
+  // Where local memory is only more memory, work-items gain nothing by working together. But Mesa's
+  // llvmpipe ends a work-item's loops after 65,535 rounds.
+  const usual = devices.some(
+    (one) => one.localMemType === 'local' || one.name.startsWith('llvmpipe'),
+  )
+    ? MOST_GROUP
+    : 1;
   const most = Math.min(
     wanted ?? usual,
     TILE_BYTES / size,

@@ -4,20 +4,29 @@ import rank from './kernels/rank.cl';
 import topK from './kernels/top-k.cl';
 import { Parameters } from './parameters.js';
 import { buildKernels, checkSpec } from './program.js';
-import { reductionOf, totalsOf } from './reduction.js';
+import { operatorOf, reductionOf, totalsOf } from './reduction.js';
 import { buildSortSteps, orderOf } from './sort.js';
 import { commandOf } from './steps.js';
 
 /**
  * @import { Context, ScalarName } from '../index.js'
  * @import { ArrayOf, Memory } from './elements.js'
- * @import { Spec } from './program.js'
- * @import { CallOptions } from './steps.js'
+ * @import { Segments, Spec } from './program.js'
+ * @import { CallOptions, Steps } from './steps.js'
+ *
+ * @typedef {object} Candidates In the input's order.
+ * @property {number} count
+ * @property {Memory} keys
+ * @property {Memory | null} indices Null where each key is at its own.
+ * @property {boolean} areRanks False for the input itself.
  */
 
 const INDEX_BYTES = 8;
-// Each chosen block is compared with all others.
-const MOST_CHOSEN_BLOCKS = 2 ** 14;
+// So many are sorted by comparing each with all others.
+const MOST_COUNTED = 2 ** 10;
+// For more, the last selection would keep one work-group busy for longer than a sort of all takes.
+const MOST_SELECTED = 2 ** 14;
+const LEAST_SEGMENT = 4096;
 
 /**
  * Finds the greatest or the smallest `k` elements, and their indices.
@@ -35,14 +44,66 @@ export async function buildTopK(context, spec) {
     new Parameters(`global const ${bits.name} *input`),
     'alg_rank(input[i])',
   );
-  const [kernels, sort] = await Promise.all([
+  const adding = operatorOf(elementOf('ulong'), {});
+  const order = orderOf(key, 1 - checkSwitch(smallest, 'smallest'));
+  const [reducing, kernels, sort] = await Promise.all([
     buildKernels(context, spec, {
-      ...{ ...recipe, name: 'top-k', code: rank + recipe.code, files: [...recipe.files, topK] },
-      macros: { ...recipe.macros, ...orderOf(key, 1 - checkSwitch(smallest, 'smallest')) },
+      ...{ ...recipe, name: 'best', code: rank + recipe.code },
+      macros: { ...recipe.macros, ...order },
+    }),
+    buildKernels(context, spec, {
+      ...{ ...adding, name: 'top-k', size: key.size, files: [...adding.files, rank, topK] },
+      macros: { ...adding.macros, ...order },
     }),
     buildSortSteps(context, spec, bits, 0, INDEX_BYTES),
   ]);
-  const step = kernels.group === 1 ? 64 : kernels.tile;
+  const step = reducing.group === 1 ? 64 : reducing.tile;
+
+  /**
+   * Keeps the best `k` of each segment.
+   * @param {Steps} steps @param {Candidates} from @param {Segments} segments @param {number} k
+   * @param {Memory | null} [chosen] Which segments, if not the first ones.
+   */
+  function select(steps, from, segments, k, chosen = null) {
+    const kept = Math.min(k, segments.length);
+    const count = segments.count * kept;
+    const [keys, indices] = [key.size, INDEX_BYTES].map((size) => steps.scratch(count * size));
+    const source = [chosen, Number(from.areRanks), from.keys, from.indices];
+    steps.run(kernels, 'select_best', segments.count, [
+      from.count,
+      segments.length,
+      kept,
+      ...source,
+      keys,
+      indices,
+    ]);
+    return { count, keys, indices, areRanks: true };
+  }
+
+  /**
+   * @param {Steps} steps @param {Candidates} from @param {number} k
+   * @returns {Candidates & { indices: Memory }}
+   */
+  function narrow(steps, from, k) {
+    const most = Math.max(8 * k, LEAST_SEGMENT);
+    const length = from.count <= 3 * most ? from.count : most;
+    const best = select(steps, from, { count: Math.ceil(from.count / length) || 1, length }, k);
+    return best.count > k ? narrow(steps, best, k) : best;
+  }
+
+  /**
+   * The best `k` keys lie in the `k` blocks whose own best are best.
+   * @param {Steps} steps @param {Candidates} all @param {number} k
+   */
+  function inBestBlocks(steps, all, k) {
+    // This leaves about as many keys in those as there are blocks.
+    const length = Math.max(Math.round(Math.sqrt(all.count / (k || 1)) / step), 1) * step;
+    const count = 2 * k * length < all.count ? Math.ceil(all.count / length) : 0;
+    const keys = totalsOf(steps, reducing, key.size, all.count, { count, length }, [all.keys]);
+    if (count === 0) return all;
+    const chosen = narrow(steps, { count, keys, indices: null, areRanks: true }, k);
+    return select(steps, all, { count: k, length }, k, chosen.indices);
+  }
 
   /** @param {Uint8Array} bytes @param {number} k @param {number} length */
   function unpack({ buffer }, k, length) {
@@ -65,38 +126,16 @@ export async function buildTopK(context, spec) {
       const length = lengthOf(options.length, [input]);
       const k = Math.min(checkCount(options.k, 'k'), length);
 
-      /** @param {number} count Of blocks. @param {number} each @param {Memory | null} chosen @param {Memory} [ranks] If they are known. */
-      function sortedIndices(count, each, chosen, ranks, sorted = count * each) {
-        const [keys, indices] = [
-          ranks ?? steps.scratch(count * each * key.size),
-          steps.scratch(count * each * INDEX_BYTES),
-        ];
-        steps.run(kernels, 'gather', Math.min(count, kernels.mostGroups), [
-          length,
-          each,
-          count,
-          chosen,
-          ranks ? null : input.bytes,
-          keys,
-          indices,
-        ]);
-        sort(steps, sorted, keys, indices);
-        return indices;
-      }
-      /** @param {number} count @param {Memory} [ranks] */
-      const allSorted = (count, ranks) =>
-        sortedIndices(Math.ceil(count / step), step, null, ranks, count);
-
-      // This makes the two sorts about equally long.
-      const each = Math.max(Math.round(Math.sqrt(length / (k || 1)) / step), 1) * step;
-      const isWorthBlocks = k <= MOST_CHOSEN_BLOCKS && 2 * k * each < length;
-      const blocks = { count: isWorthBlocks ? Math.ceil(length / each) : 0, length: each };
-      const best = totalsOf(steps, kernels, key.size, length, blocks, [input.bytes]);
-      const indices = isWorthBlocks
-        ? sortedIndices(k, each, allSorted(blocks.count, best))
-        : allSorted(length);
+      const all = { count: k && length, keys: input.bytes, indices: null, areRanks: false };
+      // These go by the option, so that a new length never needs other kernels.
+      const [isSelected, isCounted] = [options.k <= MOST_SELECTED, options.k <= MOST_COUNTED];
+      const { keys, indices } = isSelected
+        ? narrow(steps, inBestBlocks(steps, all, k), k)
+        : select(steps, all, kernels.segmentsOf(length), Infinity);
+      if (!isCounted) sort(steps, isSelected ? k : length, keys, indices);
       const result = steps.scratch(k * (INDEX_BYTES + key.size));
-      steps.run(kernels, 'collect', kernels.segmentsOf(k).count, [k, input.bytes, indices, result]);
+      const args = [k, input.bytes, isCounted ? keys : null, indices, result];
+      steps.run(kernels, 'collect', kernels.segmentsOf(k, 256).count, args);
       return steps.read(result, (bytes) => unpack(bytes, k, length));
     },
   );

@@ -317,6 +317,7 @@ export const FORM_SOURCE = 0;
 export const GL_SOURCE_BUFFER = 0;
 export const GL_SOURCE_RENDERBUFFER = 2;
 export const GL_SOURCE_TEXTURE = 1;
+export const GPU_POLL_MICROSECONDS = 500;
 export const PACKET_ARGUMENT_COUNT = 27;
 export const PACKET_DIMENSIONS = 4;
 export const PACKET_EXTENT = 5;
@@ -336,6 +337,7 @@ export const PLACE_MEMORY = 0;
 export const PLACE_ORIGIN = 1;
 export const PLACE_ROW_PITCH = 4;
 export const PLACE_SLICE_PITCH = 5;
+export const POLL_MICROSECONDS = 150;
 export const STATUS_ARRAY_GONE = -100001;
 export const STATUS_CANCELLED = -100002;
 

@@ -1,6 +1,7 @@
 // Turns the ends of the addon's tasks into settled promises. Just after an enqueue it polls, which
 // answers a short command soonest. Then it sleeps until the addon wakes it.
 import { builtin } from './builtins.js';
+import * as C from './constants.js';
 import { createError, driverError } from './errors.js';
 import { moveBuffer, transfer } from './move-buffer.js';
 import { native } from './native.js';
@@ -11,7 +12,6 @@ import { isBun, isDeno } from './runtime.js';
 export const { setImmediate, setTimeout } = builtin('node:timers');
 export const { now: realTime } = Date;
 
-const POLL_SECONDS = 150e-6;
 // With more than this in flight, the caller is after throughput, and polling only takes a core.
 const MOST_POLLED = 8;
 const LONG_TURN_SECONDS = 8e-3;
@@ -30,7 +30,8 @@ let unsettledCount = 0;
 let isScheduled = false;
 let isListening = false;
 let immediatesRun = false;
-let restartsClock = false;
+// How long to poll from the next turn on, or 0.
+let pollSeconds = 0;
 let pollUntil = 0;
 
 /** Work that ends on another thread. */
@@ -82,8 +83,8 @@ export class Task extends State {
 }
 
 /** Polls for a moment, for something that may end very soon. */
-export function pollSoon() {
-  restartsClock = true;
+export function pollSoon(isOnGpu = false) {
+  pollSeconds = (isOnGpu ? C.GPU_POLL_MICROSECONDS : C.POLL_MICROSECONDS) / 1e6;
   schedule();
 }
 
@@ -117,8 +118,8 @@ function poll() {
   isScheduled = false;
   immediatesRun = true;
   const now = process.uptime();
-  if (restartsClock) pollUntil = now + POLL_SECONDS;
-  restartsClock = false;
+  if (pollSeconds) pollUntil = now + pollSeconds;
+  pollSeconds = 0;
   const polls = now < pollUntil && tasks.size <= MOST_POLLED;
   deliver(polls && tasks.size > 0);
   if (polls && tasks.size > 0) schedule();

@@ -78,7 +78,7 @@ export class Command extends EventState {
     this.signal = signal;
     if (signal) signals.add(signal, this);
     owner.pending++;
-    pollSoon();
+    pollSoon(owner.isOnGpu);
   }
 
   /** @param {Outcome | undefined} outcome */

@@ -30,6 +30,7 @@ export class QueueState extends State {
     this.context = context;
     this.device = device;
     this.traits = traits;
+    this.isOnGpu = device.type === 'gpu';
   }
 
   /** @param {any} owner */

@@ -320,11 +320,12 @@ void completion_wait(Runner *runner, unsigned seen) {
   unsigned quirks = runner->state->quirks;
   if (quirks & QUIRK_EVENTS_END_IN_ORDER) finish_lanes_held_up(runner, now);
   uint64_t waited = now - runner->last_activity;
-  if (waited < POLL_MICROSECONDS) {
+  bool has_callbacks = !(quirks & QUIRK_CALLBACKS_DEADLOCK);
+  if (waited < (has_callbacks ? POLL_MICROSECONDS : GPU_POLL_MICROSECONDS)) {
     spin_once();
     return;
   }
-  if (!(quirks & QUIRK_CALLBACKS_DEADLOCK)) set_callbacks(runner);
+  if (has_callbacks) set_callbacks(runner);
   uint64_t sleep = SHORTEST_SLEEP_MICROSECONDS + waited / SLEEP_FRACTION;
   if (sleep > LONGEST_SLEEP_MICROSECONDS) sleep = LONGEST_SLEEP_MICROSECONDS;
   waker_wait(runner->waker, seen, sleep);

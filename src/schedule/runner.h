@@ -6,7 +6,9 @@
 #include "lane.h"
 
 // Polling reacts in about a microsecond, and a sleeping thread in tens.
-enum { POLL_MICROSECONDS = 150 };
+// A GPU leaves the cores free, so there polling goes on until those tens are a small part of the
+// wait.
+enum { POLL_MICROSECONDS = 150, GPU_POLL_MICROSECONDS = 500 };
 
 struct Runner {
   ContextState *state;

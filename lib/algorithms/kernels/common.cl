@@ -9,9 +9,11 @@
 #if ALG_GROUP == 1
 #define ALG_ITEM 0u
 #define alg_sync()
+#define alg_count_in(counter) ++*(counter)
 #else
 #define ALG_ITEM ((uint)get_local_id(0))
 #define alg_sync() barrier(CLK_LOCAL_MEM_FENCE)
+#define alg_count_in(counter) atomic_inc(counter)
 #endif
 
 // NVIDIA has no sub-group functions, but takes PTX.

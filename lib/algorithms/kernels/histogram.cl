@@ -31,9 +31,7 @@ ALG_KERNEL histogram(ulong count, ulong segment_length, global const AlgElement 
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) nearest[k] = alg_nearest_edge(samples[k], least, last, line);
     ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
       if (!(samples[k] >= least && samples[k] <= most)) continue;
-      local uint *counter = own + nearest[k] - (samples[k] < own_edges[nearest[k]]);
-      if (ALG_GROUP == 1) ++*counter;
-      else atomic_inc(counter);
+      alg_count_in(own + nearest[k] - (samples[k] < own_edges[nearest[k]]));
     }
   }
   for (next += ALG_ITEM; next < range.end; next += ALG_GROUP) {
@@ -46,7 +44,7 @@ ALG_KERNEL histogram(ulong count, ulong segment_length, global const AlgElement 
       if (sample < edges[middle]) high = middle - 1;
       else bin = middle;
     }
-    if (bin < ALG_LOCAL_BINS) atomic_inc(&own[bin]);
+    if (bin < ALG_LOCAL_BINS) alg_count_in(own + bin);
     else alg_add(result + 1, bin, 1);
   }
   alg_sync();

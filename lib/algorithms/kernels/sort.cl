@@ -2,7 +2,6 @@
 // counts into places, and `move_keys` moves the keys there, with their payloads if they have any.
 // Unless ALG_GROUP is 1, a segment is one tile: neighbours then write at about the same time, and the
 // cache joins their parts of a line.
-#define ALG_DIGITS 256
 
 ALG_INLINE uint alg_digit(AlgBits key, uint shift) { return (uint)(alg_rank(key) >> shift) % ALG_DIGITS; }
 
@@ -52,7 +51,6 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
 
 // A team is 32 work-items, which rank a run of the tile together. On NVIDIA it is a warp.
 #define ALG_TEAMS (ALG_GROUP / 32)
-#define ALG_OWN_DIGITS (ALG_DIGITS / ALG_GROUP)
 
 #ifdef ALG_HAS_WARPS
 #define alg_sync_team() asm volatile("bar.warp.sync -1;" ::: "memory")

@@ -1,23 +1,72 @@
-// The best k keys lie in the k blocks whose own best are best. So only those blocks are sorted.
+// Narrows keys down to the best k of each segment, without sorting. They keep the input's order, which
+// decides ties.
 
-// Copies the ranks and indices of the chosen blocks, in the input's order, which decides ties. Without
-// `chosen`, it takes the first blocks. With no input, it only numbers them.
-ALG_KERNEL gather(ulong count, ulong block_length, ulong blocks, global const ulong *chosen,
-                  global const AlgBits *restrict input, global AlgBits *restrict ranks, global ulong *restrict indices) {
-  for (ulong which = get_group_id(0); which < blocks; which += get_num_groups(0)) {
-    ulong block = chosen ? chosen[which] : which, place = chosen ? 0 : which;
-    if (chosen) for (uint other = 0; other < (uint)blocks; other++) place += chosen[other] < block;
-#pragma unroll 8
-    for (ulong at = ALG_ITEM; at < block_length; at += ALG_GROUP) {
-      ulong index = block * block_length + at;
-      indices[place * block_length + at] = index;
-      if (input) ranks[place * block_length + at] = index < count ? alg_rank(input[index]) : ~(AlgBits)0;
+// What lies past the end is worst.
+ALG_INLINE AlgBits alg_rank_at(global const AlgBits *keys, bool are_ranks, ulong at, ulong count) {
+  AlgBits key = at < count ? keys[at] : 0;
+  return at >= count ? ~(AlgBits)0 : are_ranks ? key : alg_rank(key);
+}
+
+// Group g takes segment `chosen[g]`, or g. Without `indices`, a key's index is its place.
+ALG_KERNEL select_best(ulong count, uint segment_length, uint k, global const ulong *chosen, int are_ranks,
+                       global const AlgBits *restrict keys, global const ulong *restrict indices,
+                       global AlgBits *restrict best_ranks, global ulong *restrict best_indices) {
+  local uint counts[ALG_DIGITS], found[2];
+  local ulong room[ALG_SCAN_ROOM];
+  ulong start = (chosen ? chosen[get_group_id(0)] : get_group_id(0)) * segment_length, all;
+
+  // The k-th rank, digit by digit, and how many that have it are among the best.
+  AlgBits limit = k < segment_length ? 0 : ~(AlgBits)0;
+  uint ties = k, first_digit = ALG_ITEM * ALG_OWN_DIGITS;
+  for (int shift = k < segment_length ? sizeof limit * 8 - 8 : -1; shift >= 0; shift -= 8) {
+    for (uint d = 0; d < ALG_OWN_DIGITS; d++) counts[first_digit + d] = 0;
+    alg_sync();
+    for (uint at = ALG_ITEM; at < segment_length; at += ALG_GROUP) {
+      AlgBits digit = (alg_rank_at(keys, are_ranks, start + at, count) ^ limit) >> shift;
+      if ((ulong)digit < ALG_DIGITS) alg_count_in(counts + digit);
     }
+    alg_sync();
+    uint own = 0;
+    for (uint d = 0; d < ALG_OWN_DIGITS; d++) own += counts[first_digit + d];
+    uint before = (uint)alg_scan_group(own, room, &all);
+    for (uint digit = first_digit; digit < first_digit + ALG_OWN_DIGITS && before < ties; before += counts[digit++]) {
+      if (before + counts[digit] >= ties) found[0] = digit, found[1] = ties - before;
+    }
+    alg_sync();
+    limit |= (AlgBits)found[0] << shift;
+    ties = found[1];
+  }
+
+  // Each work-item has a run. The high half counts its ties, and the low half what is better.
+  uint run = (segment_length + ALG_GROUP - 1) / ALG_GROUP;
+  uint first = min(ALG_ITEM * run, segment_length), end = min(first + run, segment_length);
+  ulong own = 0;
+  for (uint at = first; at < end; at++) {
+    AlgBits rank = alg_rank_at(keys, are_ranks, start + at, count);
+    own += upsample((uint)(rank == limit), (uint)(rank < limit));
+  }
+  ulong before = alg_scan_group(own, room, &all);
+  uint ties_seen = before >> 32;
+  ulong place = get_group_id(0) * (ulong)k + (uint)before + min(ties_seen, ties);
+  for (uint at = first; at < end; at++) {
+    AlgBits rank = alg_rank_at(keys, are_ranks, start + at, count);
+    if (rank > limit || (rank == limit && ties_seen++ >= ties)) continue;
+    best_ranks[place] = rank;
+    best_indices[place++] = indices && start + at < count ? indices[start + at] : start + at;
   }
 }
 
-// Puts the first indices and their keys together, for one read.
-ALG_KERNEL collect(ulong count, global const AlgBits *input, global const ulong *indices, global ulong *result) {
+// Puts the first indices and their keys together, for one read. With `ranks`, it sorts them by counting.
+ALG_KERNEL collect(ulong count, global const AlgBits *input, global const AlgBits *ranks, global const ulong *indices,
+                   global ulong *result) {
   global AlgBits *keys = (global AlgBits *)(result + count);
-  for (ulong at = get_global_id(0); at < count; at += get_global_size(0)) keys[at] = input[result[at] = indices[at]];
+  for (ulong at = get_global_id(0); at < count; at += get_global_size(0)) {
+    uint ahead = 0;
+    if (ranks) {
+      AlgBits own = ranks[at];
+      for (uint other = 0; other < (uint)count; other++) ahead += other < (uint)at ? ranks[other] <= own : ranks[other] < own;
+    }
+    ulong place = ranks ? ahead : at;
+    keys[place] = input[result[place] = indices[at]];
+  }
 }
