@@ -103,8 +103,8 @@ describe('algorithms', () => {
       await forInputs(type, async (array, length, seed) => {
         const order = orderOf(type, array.subarray(0, length), flag);
         for (const k of isSimulated()
-          ? [[1, 2, 1025, 2 ** 14 + 1][seed % 4]]
-          : [0, 1, 2, 1 + (seed % 150), 1025 + (seed % 99), 2 ** 14 + 1]) {
+          ? [[1, 2, 1025, 2 ** 13 + 1][seed % 4]]
+          : [0, 1, 2, 1 + (seed % 150), 1025 + (seed % 99), 2 ** 13 + 1]) {
           const { values, indices } = await topK(t.queue, { input: upload(array), k, length });
           assertSame(indices, order.slice(0, k));
           assertSame(

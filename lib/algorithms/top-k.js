@@ -25,7 +25,7 @@ const INDEX_BYTES = 8;
 // So many are sorted by comparing each with all others.
 const MOST_COUNTED = 2 ** 10;
 // For more, the last selection would keep one work-group busy for longer than a sort of all takes.
-const MOST_SELECTED = 2 ** 14;
+const MOST_SELECTED = 2 ** 13;
 const LEAST_SEGMENT = 4096;
 
 /**

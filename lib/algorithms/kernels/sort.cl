@@ -139,9 +139,7 @@ ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
     sorted.keys[ranks[k]] = held[k];
   }
   alg_sync();
-  // Only payloads need `held` again, which must then be registers.
-#pragma unroll(ALG_HAS_PAYLOAD ? ALG_ITEMS : 4)
-  for (uint k = 0; k < ALG_ITEMS; k++) {
+  ALG_UNROLL for (uint k = 0; k < ALG_ITEMS; k++) {
     held[k] = sorted.keys[ALG_ITEM + k * ALG_GROUP];
     global AlgBits *own = moved_keys + ALG_ITEM + distances[alg_digit(held[k], shift)];
     if (alg_is_filled(ALG_ITEM, k * ALG_GROUP, filled)) own[k * ALG_GROUP] = held[k];

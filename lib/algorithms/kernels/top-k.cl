@@ -7,18 +7,31 @@ ALG_INLINE AlgBits alg_rank_at(global const AlgBits *keys, bool are_ranks, ulong
   return at >= count ? ~(AlgBits)0 : are_ranks ? key : alg_rank(key);
 }
 
-// Group g takes segment `chosen[g]`, or g. Without `indices`, a key's index is its place.
+ALG_INLINE ulong alg_index_at(global const ulong *indices, ulong at, ulong count) {
+  return indices && at < count ? indices[at] : at;
+}
+
+// Group g takes segment `chosen[g]`, or g.
 ALG_KERNEL select_best(ulong count, uint segment_length, uint k, global const ulong *chosen, int are_ranks,
                        global const AlgBits *restrict keys, global const ulong *restrict indices,
                        global AlgBits *restrict best_ranks, global ulong *restrict best_indices) {
   local uint counts[ALG_DIGITS], found[2];
   local ulong room[ALG_SCAN_ROOM];
   ulong start = (chosen ? chosen[get_group_id(0)] : get_group_id(0)) * segment_length, all;
+  best_ranks += get_group_id(0) * k;
+  best_indices += get_group_id(0) * k;
+  if (k == segment_length) {
+    for (uint at = ALG_ITEM; at < k; at += ALG_GROUP) {
+      best_ranks[at] = alg_rank_at(keys, are_ranks, start + at, count);
+      best_indices[at] = alg_index_at(indices, start + at, count);
+    }
+    return;
+  }
 
   // The k-th rank, digit by digit, and how many that have it are among the best.
-  AlgBits limit = k < segment_length ? 0 : ~(AlgBits)0;
+  AlgBits limit = 0;
   uint ties = k, first_digit = ALG_ITEM * ALG_OWN_DIGITS;
-  for (int shift = k < segment_length ? sizeof limit * 8 - 8 : -1; shift >= 0; shift -= 8) {
+  for (int shift = sizeof limit * 8 - 8; shift >= 0; shift -= 8) {
     for (uint d = 0; d < ALG_OWN_DIGITS; d++) counts[first_digit + d] = 0;
     alg_sync();
     for (uint at = ALG_ITEM; at < segment_length; at += ALG_GROUP) {
@@ -46,13 +59,12 @@ ALG_KERNEL select_best(ulong count, uint segment_length, uint k, global const ul
     own += upsample((uint)(rank == limit), (uint)(rank < limit));
   }
   ulong before = alg_scan_group(own, room, &all);
-  uint ties_seen = before >> 32;
-  ulong place = get_group_id(0) * (ulong)k + (uint)before + min(ties_seen, ties);
+  uint ties_seen = before >> 32, place = (uint)before + min(ties_seen, ties);
   for (uint at = first; at < end; at++) {
     AlgBits rank = alg_rank_at(keys, are_ranks, start + at, count);
     if (rank > limit || (rank == limit && ties_seen++ >= ties)) continue;
     best_ranks[place] = rank;
-    best_indices[place++] = indices && start + at < count ? indices[start + at] : start + at;
+    best_indices[place++] = alg_index_at(indices, start + at, count);
   }
 }
 
