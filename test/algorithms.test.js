@@ -1,4 +1,4 @@
-// TEST_ALL_TYPES tries every type, and TEST_GROUP another workGroupSize than the device's usual one.
+// TEST_ALL_TYPES tries every type, and TEST_GROUP a smaller workGroupSize than the device's usual one.
 import fc from 'fast-check';
 import * as algorithms from 'opencl-napi/algorithms';
 import {
@@ -41,8 +41,8 @@ describe('algorithms', () => {
 
   /** Tries lengths around the sizes of tiles and segments, and each pattern of data. */
   async function forInputs(type, check) {
-    const group =
-      groupSize() ?? (/gpu|llvmpipe/.test(t.context.device.type + t.context.device.name) ? 256 : 1);
+    const { localMemType, name } = t.context.device;
+    const group = localMemType === 'local' || /llvmpipe/.test(name) ? (groupSize() ?? 256) : 1;
     const blocks =
       group === 1
         ? [8, 64, 256, 1024, 4096, 16384]
@@ -122,7 +122,7 @@ describe('algorithms', () => {
         const numbers = numbersOf(type, array.subarray(0, length));
         const finite = [...new Set(numbers.filter((x) => Math.abs(Number(x)) < 1e30))].slice(0, 2);
         const own = finite.length === 2 ? [finite.sort((a, b) => (a < b ? -1 : 1))] : [];
-        for (const [min, max] of [[-1, 1], [-300, 70_000], ...own]) {
+        for (const [min, max] of [[-1, 1], [-300, 70_000], [-0.3, 1.8], ...own]) {
           const bins = [1, 7, 256, 3001][seed % 4];
           assertSame(
             await histogram(t.queue, { input: upload(array), length, bins, min, max }),
@@ -421,6 +421,50 @@ describe('algorithms', () => {
     });
   });
 
+  it("keep a user's names apart from their own, and check what a body indexes", async () => {
+    const map = await build('Map', {
+      parameters: 'global int *y, global const int *x, global const int *one',
+      body: 'y[i] = map(0>x[i]) * count + size + *one; // not one[i]',
+      preamble: '#define size 5\nint map(int x) { return -x; }',
+      defines: { count: 10 },
+    });
+    const [y, one] = [upload(Int32Array.of(-1, 1)), upload(Int32Array.of(100))];
+    map(t.queue, { args: [y, y, one], length: 2 });
+    assertSame(await t.queue.read(y), [95, 105]);
+    throws(() => map(t.queue, { args: [y, one, one], length: 2 }), RangeError, /at least 2 for x/);
+    throws(() => map(t.queue, { args: [y, Int32Array.of(1, 2), y] }), TypeError, /a buffer for x/);
+
+    const byteOffset = t.context.device.memBaseAddrAlign / 8;
+    const whole = t.context.createBuffer(4 * byteOffset);
+    const args = [whole.subBuffer({ byteOffset, byteLength: byteOffset }), whole, one];
+    throws(() => map(t.queue, { args, length: 1 }), RangeError, /y and x not to overlap/);
+  });
+
+  it('fail with what they wait for, at their first call too', async () => {
+    const [topK, controller] = [await build('TopK', { type: 'float' }), new AbortController()];
+    const gate = t.context.createUserEvent();
+    const waitFor = t.context.createQueue().marker({ waitFor: gate, signal: controller.signal });
+    const best = topK(t.queue, { input: upload(Float32Array.of(1, 2)), k: 1, waitFor });
+    controller.abort();
+    await rejects(best, 'CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST', /cancelled/);
+    gate.complete();
+  });
+
+  it('find many top values in nearly the largest buffer', async function () {
+    skipUnless(this, TEST_ALL_TYPES && isPocl(t.context) && !isWindows);
+    async function service({ cl }) {
+      const { buildTopK } = await import('opencl-napi/algorithms');
+      const context = await cl.createContext();
+      const topK = await buildTopK(context, { type: 'uint' });
+      const length = context.device.maxMemAllocSize / 4 - 1;
+      const input = context.createBuffer({ type: Uint32Array, length });
+      context.queue.fill(input, 7, { byteOffset: 4 * (length - 1) });
+      const { indices } = await topK(context.queue, { input, k: 20_000 });
+      return [indices[0] - length, indices[1], indices.at(-1)];
+    }
+    assert.deepEqual(await inChild(service, { env: { POCL_MEMORY_LIMIT: '1' } }), [-1, 0, 19_998]);
+  });
+
   it('report a mistake against the expression that has it', async () => {
     for (const [name, spec, message] of [
       ['Reduce', { type: 'int', combine: 'a + c' }, /combine:1:5.*'c'/],
@@ -430,6 +474,9 @@ describe('algorithms', () => {
         { type: 'int', predicate: 'x > 0', parameters: 'flaot limit' },
         /parameters:1:1.*'flaot'/,
       ],
+      ['Filter', { type: 'float2', predicate: 'x > 0' }, /predicate:1:/],
+      ['Map', { parameters: 'int n,\nfloat *x', body: '' }, /parameters:2:/],
+      ['Map', { parameters: 'global int *x', body: 'if (i) {' }, /body:\d+:/],
     ])
       await rejects(build(name, spec), 'CL_BUILD_PROGRAM_FAILURE', message);
     await rejects(build('Sort', { type: 'float4' }), TypeError, /one of char/);
@@ -455,7 +502,7 @@ describe('algorithms', () => {
       return [loaded, cacheMessages.filter(({ type }) => type === 'miss').length];
     }
     const [[first, ...later], misses] = await inChild(service, { env: mounting(volume) });
-    assert.deepEqual([first > 0, later, misses], [true, [first, first], 3]);
+    assert.deepEqual([first > 0, later, misses], [true, [first, first], 4]);
     assert.equal((await inChild(service, { env: mounting(volume) }))[1], 0);
   });
 });

@@ -22,8 +22,8 @@ function leastPassing(passes, low, high, round) {
   return high;
 }
 
-/** @param {Element} sample @param {number} bins @param {number} min @param {number} max */
-function floatEdges({ size }, bins, min, max) {
+/** @param {number} size @param {number} bins @param {number} min @param {number} max */
+function floatEdges(size, bins, min, max) {
   const [round, greatest, precision] =
     size === 4
       ? [Math.fround, (2 - 2 ** -23) * 2 ** 127, 2 ** -22]
@@ -49,30 +49,35 @@ function floatEdges({ size }, bins, min, max) {
   };
 }
 
+/** @param {number | bigint} bound */
+const isWhole = (bound) => Number.isInteger(Number(bound));
+
+/** Exact at any size. @param {number} bins @param {bigint} min @param {bigint} max */
+const wholeEdges = (bins, min, max) => ({
+  most: max,
+  edgeOf: (/** @type {number} */ bin) =>
+    min + ((max - min) * BigInt(bin) + BigInt(bins - 1)) / BigInt(bins),
+});
+
 /** @param {Element} sample @param {number} bins @param {number | bigint} min @param {number | bigint} max */
 function integerEdges({ name, size }, bins, min, max) {
   const lowest = name[0] === 'u' ? 0n : -(1n << BigInt(size * 8 - 1));
   const highest = lowest + (1n << BigInt(size * 8)) - 1n;
-  // A bound may have a fraction, of which this keeps 64 bits.
-  const [start, end] = [min, max].map((bound) =>
-    typeof bound === 'bigint' || Number.isInteger(bound)
-      ? BigInt(bound) << 64n
-      : BigInt(Math.round(bound * 2 ** 64)),
-  );
-  /** @param {number} bin */
-  function edgeOf(bin) {
-    const scaled = start + ((end - start) * BigInt(bin) + BigInt(bins - 1)) / BigInt(bins);
-    const edge = -(-scaled >> 64n);
-    return edge < lowest ? lowest : edge;
-  }
-  return { edgeOf, most: end >> 64n > highest ? highest : end >> 64n };
+  const { edgeOf, most } = [min, max].every(isWhole)
+    ? wholeEdges(bins, BigInt(min), BigInt(max))
+    : floatEdges(8, bins, Number(min), Number(max));
+  /** @param {number | bigint} edge */
+  const inType = (edge) =>
+    edge < lowest ? lowest : typeof edge === 'number' ? Math.ceil(edge) : edge;
+  return {
+    edgeOf: (/** @type {number} */ bin) => inType(edgeOf(bin)),
+    most: most > highest ? highest : typeof most === 'number' ? Math.floor(most) : most,
+  };
 }
 
 /** Exact for whole numbers of any size. @param {number | bigint} a @param {number | bigint} b */
 const difference = (a, b) =>
-  [a, b].every((one) => Number.isInteger(Number(one)))
-    ? Number(BigInt(a) - BigInt(b))
-    : Number(a) - Number(b);
+  [a, b].every(isWhole) ? Number(BigInt(a) - BigInt(b)) : Number(a) - Number(b);
 
 /**
  * Undefined if no value of the type counts.
@@ -81,7 +86,7 @@ const difference = (a, b) =>
  */
 export function edgesOf(sample, bins, min, max) {
   const { edgeOf, most } = sample.isFloat
-    ? floatEdges(sample, bins, Number(min), Number(max))
+    ? floatEdges(sample.size, bins, Number(min), Number(max))
     : integerEdges(sample, bins, min, max);
   const all = [];
   for (let edge; all.length < bins && (edge = edgeOf(all.length)) <= most;) all.push(edge);

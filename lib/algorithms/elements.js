@@ -68,6 +68,7 @@ export class Operand {
   /** @param {string} name @param {Memory} memory @param {number} size Of an element. */
   constructor(name, memory, size) {
     this.name = name;
+    this.size = size;
     /** The same object for every `as` of one buffer, which any kernel takes. */
     this.bytes = memory.as(Uint8Array);
     this.length = memory.byteLength / size;
@@ -85,14 +86,14 @@ export class Operand {
     };
   }
 
-  /** @param {Operand} other */
+  /** @param {Operand} other @param {boolean} [mayBeSame] Element for element. */
   refuseOverlap(other, mayBeSame = false) {
     const [a, b] = [this.place, other.place];
     if (
       a.whole !== b.whole ||
       a.start >= b.end ||
       b.start >= a.end ||
-      (mayBeSame && a.start === b.start)
+      (mayBeSame && a.start === b.start && this.size === other.size)
     )
       return;
     throw new RangeError(`Expected ${this.name} and ${other.name} not to overlap`);

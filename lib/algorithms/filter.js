@@ -1,8 +1,9 @@
 import { checkOperand, elementOf, lengthOf } from './elements.js';
 import filter from './kernels/filter.cl';
-import { named, Parameters } from './parameters.js';
+import { Parameters } from './parameters.js';
 import { buildKernels, checkSpec } from './program.js';
 import { allButLast, reductionOf, segmentsToReduce, totalsOf } from './reduction.js';
+import { returning } from './source.js';
 import { commandOf } from './steps.js';
 
 /**
@@ -36,8 +37,9 @@ export async function buildFilter(context, spec) {
       size: element.size,
       files: [...counting.files, filter],
     },
+    parameters: declared.declared,
     macros: { ...counting.macros, AlgElement: element.name },
-    code: `static inline bool alg_keeps(const ${element.name} x, const ulong i${declared.declared}) { return (${named('predicate', predicate)}); }\n${counting.code}`,
+    code: `static inline bool alg_keeps(const ${element.name} x, const ulong i${declared.declared}) ${returning('predicate', predicate)}${counting.code}`,
   });
   const read = declared.readerFor(kernels.byName.filter, predicate);
 

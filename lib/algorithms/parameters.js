@@ -1,6 +1,7 @@
 // A spec's `parameters`, and a call's `args` for them.
 import { checkCode, checkNames, mismatch } from './checks.js';
 import { elementOf, isMemory, Operand } from './elements.js';
+import { named } from './source.js';
 
 /**
  * @import { Argument, Kernel } from '../index.js'
@@ -9,13 +10,13 @@ import { elementOf, isMemory, Operand } from './elements.js';
 
 const NAME = /(?<=[\s*])[A-Za-z_]\w*(?=\s*$)/;
 
-/** Has the compiler blame a user's text by its name. @param {string} name @param {unknown} code */
-export const named = (name, code) => `\n#line 1 "${name}"\n${checkCode(code, name)}\n`;
+/** @param {string} code */
+const withoutComments = (code) => code.replace(/\/\/.*|\/\*[^]*?\*\/|\s/g, ' ');
 
 export class Parameters {
   /** @param {unknown} text @param {string} [own] A declaration of the algorithm's, which comes first. */
   constructor(text = '', own = '') {
-    const plain = checkCode(text, 'parameters').replace(/\/\/.*|\/\*[^]*?\*\/|\s/g, ' ');
+    const plain = withoutComments(checkCode(text, 'parameters'));
     const declarations = plain.trim() ? plain.split(',') : [];
     this.names = declarations.map((declaration) => {
       const name = NAME.exec(declaration)?.[0];
@@ -26,12 +27,11 @@ export class Parameters {
     const all = own ? [own, ...declarations] : declarations;
     /** @param {(declaration: string, at: number) => unknown} form */
     const list = (form) => all.map((one, at) => `, ${form(one, at)}`).join('');
-    /** For the function that holds a user's code. */
+    /** For a kernel, and the function that holds a user's code. */
     this.declared =
       (own && `, ${own}`) + (declarations.length ? `,${named('parameters', text)}` : '');
     // A kernel has the user's names, for errors. Functions on the way have others, which no variable hides.
     this.macros = {
-      ALG_PARAMETERS: list((one) => one),
       ALG_ARGUMENTS: list((one) => NAME.exec(one)),
       ALG_PASSED_PARAMETERS: list((one, at) => one.replace(NAME, `alg_${at}`)),
       ALG_PASSED: list((_, at) => `alg_${at}`),
@@ -53,7 +53,11 @@ export class Parameters {
           : undefined),
     );
     const indexed = names.filter((name) =>
-      new RegExp(String.raw`(?<![\w.>])${name}\s*\[\s*i\s*\]`).test(code),
+      new RegExp(String.raw`(?<![\w.]|->)${name}\s*\[\s*i\s*\]`).test(withoutComments(code)),
+    );
+    const written = names.filter(
+      (_, at) =>
+        described?.[at].addressSpace === 'global' && !described[at].qualifiers.includes('const'),
     );
 
     return (/** @type {any} */ args = []) => {
@@ -67,16 +71,19 @@ export class Parameters {
       if (missing) throw new TypeError(`Missing argument '${missing}'`);
       /** @type {Argument[]} */
       const values = Array.isArray(args) ? args : names.map((name) => args[name]);
+      /** @type {Operand[]} */
       const buffers = [];
       for (const [at, value] of values.entries()) {
-        if (value === null && indexed.includes(names[at]))
+        if (!isMemory(value) && indexed.includes(names[at]))
           throw mismatch('a buffer', names[at], value);
         if (isMemory(value))
           buffers.push(
             new Operand(names[at], value, sizes?.[at] ?? (value.byteLength / value.length || 1)),
           );
       }
-      return { values, buffers, indexed: buffers.filter(({ name }) => indexed.includes(name)) };
+      /** @param {string[]} some */
+      const among = (some) => buffers.filter(({ name }) => some.includes(name));
+      return { values, buffers, indexed: among(indexed), written: among(written) };
     };
   }
 }

@@ -1,11 +1,10 @@
 // Builds an algorithm's kernels, in a shape that suits the context's devices.
-import { CLError, Context } from '../index.js';
+import { Context } from '../index.js';
 import { checkCount, checkNames, mismatch } from './checks.js';
-import common from './kernels/common.cl';
-import { named } from './parameters.js';
+import { sourceOf, withNamedLines } from './source.js';
 
 /**
- * @import { BuildOptions, Kernel } from '../index.js'
+ * @import { BuildOptions, Device, Kernel } from '../index.js'
  * @import { Element } from './elements.js'
  *
  * @typedef {BuildOptions & { preamble?: string, workGroupSize?: number }} Spec
@@ -15,6 +14,7 @@ import { named } from './parameters.js';
  * @property {Element[]} [elements] Those that it computes with.
  * @property {Record<string, unknown>} macros
  * @property {string} [code] The functions that hold the user's expressions.
+ * @property {string} [parameters] The user's, as a kernel declares them.
  * @property {string[]} files
  * @property {number} size The bytes of a place in a tile.
  * @property {(most: number, group: number) => number} [items] For each work-item, given how many fit.
@@ -28,8 +28,6 @@ const [LEAST_GROUP, MOST_GROUP] = [32, 256];
 const TILE_BYTES = 16384;
 // A count within a segment has 32 bits.
 const LONGEST_SEGMENT = 2 ** 31;
-/** @type {Record<string, string>} */
-const EXTENSIONS = { half: 'cl_khr_fp16', double: 'cl_khr_fp64' };
 
 /** @template {Spec} S @param {Context} context @param {S} spec @param {string[]} names */
 export function checkSpec(context, spec, names) {
@@ -37,54 +35,24 @@ export function checkSpec(context, spec, names) {
   return checkNames(spec, [...names, 'preamble', 'workGroupSize', ...BUILD_OPTIONS], 'option');
 }
 
+/**
+ * Where local memory is only more memory, work-items gain nothing by working together, and PoCL 7.1
+ * miscompiles these barriers. But Mesa's llvmpipe ends a work-item's loops after 65,535 rounds.
+ * @param {Device} device
+ */
+const needsGroups = ({ localMemType, name }) =>
+  localMemType === 'local' || name.startsWith('llvmpipe');
+
 /** @param {Context} context @param {Spec} spec @param {number} size */
 function groupFor({ devices }, { workGroupSize: wanted }, size) {
   if (wanted !== undefined && ![1, 32, 64, 128, 256].includes(checkCount(wanted, 'workGroupSize')))
     throw mismatch('1, 32, 64, 128 or 256', 'workGroupSize', wanted, RangeError);
-  // Where local memory is only more memory, work-items gain nothing by working together. But Mesa's
-  // llvmpipe ends a work-item's loops after 65,535 rounds.
-  const usual = devices.some(
-    (one) => one.localMemType === 'local' || one.name.startsWith('llvmpipe'),
-  )
-    ? MOST_GROUP
-    : 1;
   const most = Math.min(
-    wanted ?? usual,
+    devices.every(needsGroups) ? (wanted ?? MOST_GROUP) : 1,
     TILE_BYTES / size,
     ...devices.map((one) => one.maxWorkGroupSize),
   );
   return most < LEAST_GROUP ? 1 : 2 ** Math.floor(Math.log2(most));
-}
-
-/** @param {Context} context @param {Element} element */
-function headOf({ devices }, { name, declaration, isFloat }) {
-  const extension = isFloat && EXTENSIONS[name.replace(/\d+$/, '')];
-  if (!extension) return declaration;
-  if (devices.every(({ extensions }) => extensions.has(extension)))
-    return `#pragma OPENCL EXTENSION ${extension} : enable\n`;
-  throw new CLError(`No support for ${name}: it needs ${extension}`, {
-    code: 'OPENCL_UNSUPPORTED',
-  });
-}
-
-/**
- * Some compilers count lines from the start, whatever a `#line` says.
- * @param {unknown} error @param {string} source
- */
-function withNamedLines(error, source) {
-  if (!(error instanceof CLError) || !error.log) return error;
-  const lines = source.split('\n');
-  /** @param {string} text */
-  const mend = (text) =>
-    text.replace(/\bsource:(\d+)/g, (place, number) => {
-      const at = lines.slice(0, number - 1).findLastIndex((line) => line.startsWith('#line 1 "'));
-      return at < 0 ? place : `${lines[at].split('"')[1]}:${number - 1 - at}`;
-    });
-  return Object.assign(error, {
-    log: mend(error.log),
-    stack: mend(String(error.stack)),
-    message: mend(error.message),
-  });
 }
 
 export class Kernels {
@@ -118,24 +86,18 @@ export class Kernels {
 
 /** @param {Context} context @param {Spec} spec @param {Recipe} recipe @returns {Promise<Kernels>} */
 export async function buildKernels(context, spec, recipe) {
-  const { name, elements = [], macros, code = '', files, size } = recipe;
+  const { name, size } = recipe;
   const group = groupFor(context, spec, size);
   const fitting = Math.max(Math.floor(TILE_BYTES / size / group), 1);
   // An odd number keeps the runs of neighbouring work-items in different banks of local memory.
   const usual = group === 1 ? Math.min(fitting, 1024) : (Math.min(fitting, 16) - 1) | 1;
   const items = recipe.items?.(fitting, group) ?? usual;
-  const defines = Object.entries({ ...macros, ALG_GROUP: group, ALG_ITEMS: items });
-  const source = [
-    ...elements.map((element) => headOf(context, element)),
-    ...defines.map(([macro, value]) => `#define ${macro} ${value}\n`),
-    ...[named('preamble', spec.preamble ?? ''), code, named(name, [common, ...files].join(''))],
-  ];
+  const source = sourceOf(context, spec, recipe, { ALG_GROUP: group, ALG_ITEMS: items });
   const options = Object.fromEntries(BUILD_OPTIONS.map((key) => [key, Reflect.get(spec, key)]));
-  const text = source.join('');
   const program = await context
-    .build(text, { ...options, label: spec.label ?? name })
+    .build(source, { ...options, label: spec.label ?? name })
     .catch((error) => {
-      throw withNamedLines(error, text);
+      throw withNamedLines(error, source);
     });
   const kernels = program.kernelNames.map((one) => program.kernel(one));
   const fits = kernels.every((kernel) =>
@@ -148,7 +110,7 @@ export async function buildKernels(context, spec, recipe) {
       recipe,
     );
   return new Kernels(
-    Object.fromEntries(kernels.map((one) => [one.name, one])),
+    Object.fromEntries(kernels.map((one) => [one.name.replace('algorithm_', ''), one])),
     group,
     group * items,
     context.device.maxComputeUnits,

@@ -1,7 +1,7 @@
 // The one reduction, which scan, filter and top-k start with too.
 import group from './kernels/group.cl';
 import reduce from './kernels/reduce.cl';
-import { named } from './parameters.js';
+import { named, returning } from './source.js';
 
 /**
  * @import { Argument } from '../index.js'
@@ -24,8 +24,8 @@ const launched = new WeakSet();
 /** What kernels/group.cl needs. @param {Element} element @param {Operator} operator */
 export function operatorOf({ name, declaration, isFloat }, { combine = 'a + b', identity = '0' }) {
   const first = declaration && identity === '0' ? '{0}' : identity;
-  const code = `static inline ${name} alg_combine(${name} a, ${name} b) { return (${named('combine', combine)}); }
-    static inline ${name} alg_identity(void) { ${name} identity =${named('identity', first)}; return identity; }\n`;
+  const code = `static inline ${name} alg_combine(${name} a, ${name} b) ${returning('combine', combine)}
+    static inline ${name} alg_identity(void) {${named('identity', `${name} alg_first =`)}${named('identity', first)}; return alg_first; }\n`;
   const plain = combine.replace(/\s/g, '');
   const commutes = COMMUTING.test(plain) || (!isFloat && COMMUTING_FOR_INTEGERS.test(plain));
   return {
@@ -45,7 +45,8 @@ export function reductionOf(element, operator, parameters, value) {
   return {
     ...{ elements: [element], size: element.size, files: [...files, reduce] },
     macros: { ...macros, ...parameters.macros },
-    code: `${code}static inline ${element.name} alg_value(const ulong i${parameters.declared}) { return (${named('value', value)}); }\n`,
+    parameters: parameters.declared,
+    code: `${code}static inline ${element.name} alg_value(const ulong i${parameters.declared}) ${returning('value', value)}`,
   };
 }
 

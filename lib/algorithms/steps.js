@@ -20,9 +20,9 @@ export class Steps {
     this.options = options;
   }
 
+  /** In order too, each step waits: a cancellation passes on only to steps that share memory. */
   get #waitFor() {
-    if (!this.#last) return this.options.waitFor;
-    return this.queue.outOfOrder ? this.#last : undefined;
+    return (this.queue.outOfOrder && this.#last) || this.options.waitFor;
   }
 
   /** Memory that goes back to the pool when the steps have ended. @param {number} byteLength */

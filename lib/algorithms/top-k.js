@@ -58,6 +58,8 @@ export async function buildTopK(context, spec) {
     buildSortSteps(context, spec, bits, 0, INDEX_BYTES),
   ]);
   const step = reducing.group === 1 ? 64 : reducing.tile;
+  const mostSorted =
+    Math.min(...context.devices.map((one) => one.maxMemAllocSize)) / (2 * INDEX_BYTES);
 
   /**
    * Keeps the best `k` of each segment.
@@ -82,13 +84,14 @@ export async function buildTopK(context, spec) {
 
   /**
    * @param {Steps} steps @param {Candidates} from @param {number} k
+   * @param {number} [enough] It stops once so few are left.
    * @returns {Candidates & { indices: Memory }}
    */
-  function narrow(steps, from, k) {
-    const most = Math.max(8 * k, LEAST_SEGMENT);
+  function narrow(steps, from, k, enough = k) {
+    const most = Math.max(10 * k, LEAST_SEGMENT);
     const length = from.count <= 3 * most ? from.count : most;
     const best = select(steps, from, { count: Math.ceil(from.count / length) || 1, length }, k);
-    return best.count > k ? narrow(steps, best, k) : best;
+    return best.count > Math.max(k, enough) ? narrow(steps, best, k, enough) : best;
   }
 
   /**
@@ -126,14 +129,16 @@ export async function buildTopK(context, spec) {
       const length = lengthOf(options.length, [input]);
       const k = Math.min(checkCount(options.k, 'k'), length);
 
+      const result = steps.scratch(k * (INDEX_BYTES + key.size));
       const all = { count: k && length, keys: input.bytes, indices: null, areRanks: false };
       // These go by the option, so that a new length never needs other kernels.
       const [isSelected, isCounted] = [options.k <= MOST_SELECTED, options.k <= MOST_COUNTED];
-      const { keys, indices } = isSelected
+      const { count, keys, indices } = isSelected
         ? narrow(steps, inBestBlocks(steps, all, k), k)
-        : select(steps, all, kernels.segmentsOf(length), Infinity);
-      if (!isCounted) sort(steps, isSelected ? k : length, keys, indices);
-      const result = steps.scratch(k * (INDEX_BYTES + key.size));
+        : length > mostSorted
+          ? narrow(steps, all, k, mostSorted)
+          : select(steps, all, kernels.segmentsOf(length), Infinity);
+      if (!isCounted) sort(steps, Math.min(count, length), keys, indices);
       const args = [k, input.bytes, isCounted ? keys : null, indices, result];
       steps.run(kernels, 'collect', kernels.segmentsOf(k, 256).count, args);
       return steps.read(result, (bytes) => unpack(bytes, k, length));

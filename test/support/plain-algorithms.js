@@ -81,9 +81,9 @@ export function histogramOf(values, bins, min, max) {
   for (const x of values) {
     if (!(x >= min && x <= max)) continue;
     const bin =
-      typeof x === 'bigint'
+      typeof x === 'bigint' && [min, max].every((bound) => Number.isInteger(Number(bound)))
         ? Number(((x - BigInt(min)) * BigInt(bins)) / BigInt(max - min))
-        : Math.floor(((x - min) * bins) / (max - min));
+        : Math.floor(((Number(x) - min) * bins) / (max - min));
     counts[Math.min(bin, bins - 1)]++;
   }
   return counts;

@@ -51,7 +51,7 @@ ALG_INLINE AlgDraw alg_draw(ulong step, uint2 key, ulong2 counter) {
   return draw;
 }
 
-ALG_KERNEL draw(ulong count, ulong segment_length, uint2 key, ulong2 counter, global AlgBits *output) {
+ALG_KERNEL algorithm_draw(ulong count, ulong segment_length, uint2 key, ulong2 counter, global AlgBits *output) {
   ulong steps = count / ALG_PER_STEP;
   AlgRange range = alg_segment(get_group_id(0), segment_length, steps);
   for (ulong at = range.start + ALG_ITEM; at < range.end; at += ALG_GROUP) {

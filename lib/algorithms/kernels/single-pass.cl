@@ -36,7 +36,7 @@ ALG_INLINE AlgValue alg_await(AlgPost seen, volatile global ulong *posts, local 
 }
 
 // `bands` is zeroed, and has the tiles' posts after its own.
-ALG_KERNEL scan_once(ulong count, volatile global ulong *bands, global AlgValue *output, global const AlgValue *input) {
+ALG_KERNEL algorithm_scan_once(ulong count, volatile global ulong *bands, global AlgValue *output, global const AlgValue *input) {
   local AlgValue staged[ALG_TILE], room[ALG_SCAN_ROOM];
   uint band = get_group_id(0) / ALG_GROUP, in_band = get_group_id(0) % ALG_GROUP;
   volatile global ulong *tiles = bands + ALG_GROUP + band * ALG_GROUP;

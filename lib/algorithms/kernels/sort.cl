@@ -7,7 +7,7 @@ ALG_INLINE uint alg_digit(AlgBits key, uint shift) { return (uint)(alg_rank(key)
 
 ALG_INLINE size_t alg_slot(uint digit) { return digit * get_num_groups(0) + get_group_id(0); }
 
-ALG_KERNEL count_digits(ulong count, ulong segment_length, uint shift, global ulong *counts, global const AlgBits *keys) {
+ALG_KERNEL algorithm_count_digits(ulong count, ulong segment_length, uint shift, global ulong *counts, global const AlgBits *keys) {
   local uint own[ALG_DIGITS];
   AlgRange range = alg_segment(get_group_id(0), segment_length, count);
   for (uint digit = ALG_ITEM; digit < ALG_DIGITS; digit += ALG_GROUP) own[digit] = 0;
@@ -36,7 +36,7 @@ ALG_KERNEL count_digits(ulong count, ulong segment_length, uint shift, global ul
 
 #if ALG_GROUP == 1
 
-ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
+ALG_KERNEL algorithm_move_keys(ALG_MOVE_PARAMETERS) {
   AlgRange range = alg_segment(get_group_id(0), segment_length, count);
   ulong next[ALG_DIGITS];
   for (uint digit = 0; digit < ALG_DIGITS; digit++) next[digit] = places[alg_slot(digit)];
@@ -72,7 +72,7 @@ ALG_INLINE uint alg_peers(uint digit, local uint *masks) {
 }
 
 // It sorts each tile in local memory first, so that the keys of one digit are written together.
-ALG_KERNEL move_keys(ALG_MOVE_PARAMETERS) {
+ALG_KERNEL algorithm_move_keys(ALG_MOVE_PARAMETERS) {
   local union {
     AlgBits keys[ALG_TILE];
     AlgPayload payloads[ALG_TILE];

@@ -12,7 +12,7 @@ ALG_INLINE ulong alg_index_at(global const ulong *indices, ulong at, ulong count
 }
 
 // Group g takes segment `chosen[g]`, or g.
-ALG_KERNEL select_best(ulong count, uint segment_length, uint k, global const ulong *chosen, int are_ranks,
+ALG_KERNEL algorithm_select_best(ulong count, uint segment_length, uint k, global const ulong *chosen, int are_ranks,
                        global const AlgBits *restrict keys, global const ulong *restrict indices,
                        global AlgBits *restrict best_ranks, global ulong *restrict best_indices) {
   local uint counts[ALG_DIGITS], found[2];
@@ -69,7 +69,7 @@ ALG_KERNEL select_best(ulong count, uint segment_length, uint k, global const ul
 }
 
 // Puts the first indices and their keys together, for one read. With `ranks`, it sorts them by counting.
-ALG_KERNEL collect(ulong count, global const AlgBits *input, global const AlgBits *ranks, global const ulong *indices,
+ALG_KERNEL algorithm_collect(ulong count, global const AlgBits *input, global const AlgBits *ranks, global const ulong *indices,
                    global ulong *result) {
   global AlgBits *keys = (global AlgBits *)(result + count);
   for (ulong at = get_global_id(0); at < count; at += get_global_size(0)) {
