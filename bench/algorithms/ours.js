@@ -89,7 +89,7 @@ for (const [name, [run, check]] of Object.entries(ROWS)) {
   // PoCL compiles in the first, and V8 in the next.
   for (
     let spent = 0;
-    times.length < 9 || (spent < 0.4 && times.length < 500);
+    times.length < 9 || spent < 0.4;
     spent += times.length > 1 ? times.at(-1) : 0
   ) {
     if (times.length === 0 || name === 'sort') await queue.copy(x, y);

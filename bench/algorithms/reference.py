@@ -48,7 +48,8 @@ for title, run in ROWS.items():
     run()
     queue.finish()
     times = []
-    while len(times) < 3 or (sum(times) < 0.4 and len(times) < 500):
+    first = time.perf_counter()
+    while len(times) < 3 or time.perf_counter() - first < 0.4:
         start = time.perf_counter()
         run()
         queue.finish()
