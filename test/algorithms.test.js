@@ -425,7 +425,7 @@ describe('algorithms', () => {
     const map = await build('Map', {
       parameters: 'global int *y, global const int *x, global const int *one',
       body: 'y[i] = map(0>x[i]) * count + size + *one; // not one[i]',
-      preamble: '#define size 5\nint map(int x) { return -x; }',
+      preamble: '\uFEFF#define size 5\nint map(int x) { return -x; }',
       defines: { count: 10 },
     });
     const [y, one] = [upload(Int32Array.of(-1, 1)), upload(Int32Array.of(100))];

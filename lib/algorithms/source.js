@@ -13,7 +13,8 @@ import common from './kernels/common.cl';
 const EXTENSIONS = { half: 'cl_khr_fp16', double: 'cl_khr_fp64' };
 
 /** Has the compiler blame a user's text by its name. @param {string} name @param {unknown} code */
-export const named = (name, code) => `\n#line 1 "${name}"\n${checkCode(code, name)}\n`;
+export const named = (name, code) =>
+  `\n#line 1 "${name}"\n${checkCode(code, name).replace(/^\uFEFF/, '')}\n`;
 
 /** A function's body. A wrong type is blamed at the `return`. @param {string} name @param {unknown} expression */
 export const returning = (name, expression) =>
