@@ -78,7 +78,7 @@ export class Command extends EventState {
     this.signal = signal;
     if (signal) signals.add(signal, this);
     owner.pending++;
-    pollSoon(owner.isOnGpu);
+    pollSoon(owner.traits.isOnGpu);
   }
 
   /** @param {Outcome | undefined} outcome */

@@ -317,6 +317,7 @@ export function createQueue(context, contextHandle, usualDevice, options) {
   const label = checkLabel(given.label);
   const isTimed =
     traits.profiling || (isTracing && !onDevice && rootOf(device).queueProperties.has('profiling'));
+  const isOnGpu = rootOf(device).type === 'gpu';
   const bits =
     (traits.outOfOrder ? C.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0) |
     (isTimed ? C.CL_QUEUE_PROFILING_ENABLE : 0) |
@@ -324,6 +325,8 @@ export function createQueue(context, contextHandle, usualDevice, options) {
     (isDefault ? C.CL_QUEUE_ON_DEVICE_DEFAULT : 0);
   const handle = native.createQueue(words(contextHandle, deviceHandle(device), bits, size));
   return new CommandQueue(
-    Object.assign(new QueueState(handle, context, device, { ...traits, isTimed }), { label }),
+    Object.assign(new QueueState(handle, context, device, { ...traits, isTimed, isOnGpu }), {
+      label,
+    }),
   );
 }

@@ -5,7 +5,7 @@ import { State } from '../backend/resource.js';
  * @import { Device } from '../objects/device.js'
  * @import { CommandQueue } from '../objects/queue.js'
  * @typedef {{ outOfOrder: boolean, profiling: boolean, onDevice: boolean, highWaterMark: number,
- *   isTimed: boolean }}
+ *   isTimed: boolean, isOnGpu: boolean }}
  *   QueueTraits
  */
 
@@ -30,7 +30,6 @@ export class QueueState extends State {
     this.context = context;
     this.device = device;
     this.traits = traits;
-    this.isOnGpu = device.type === 'gpu';
   }
 
   /** @param {any} owner */
