@@ -17,7 +17,7 @@ import { sourceOf, withNamedLines } from './source.js';
  * @property {string} [parameters] The user's, as a kernel declares them.
  * @property {string[]} files
  * @property {number} size The bytes of a place in a tile.
- * @property {(most: number, group: number) => number} [items] For each work-item, given how many fit.
+ * @property {(most: number) => number} [items] For each work-item, given how many fit.
  *
  * @typedef {{ count: number, length: number }} Segments
  */
@@ -91,7 +91,7 @@ export async function buildKernels(context, spec, recipe) {
   const fitting = Math.max(Math.floor(TILE_BYTES / size / group), 1);
   // An odd number keeps the runs of neighbouring work-items in different banks of local memory.
   const usual = group === 1 ? Math.min(fitting, 1024) : (Math.min(fitting, 16) - 1) | 1;
-  const items = recipe.items?.(fitting, group) ?? usual;
+  const items = recipe.items?.(fitting) ?? usual;
   const source = sourceOf(context, spec, recipe, { ALG_GROUP: group, ALG_ITEMS: items });
   const options = Object.fromEntries(BUILD_OPTIONS.map((key) => [key, Reflect.get(spec, key)]));
   const program = await context

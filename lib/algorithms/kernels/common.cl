@@ -1,6 +1,6 @@
 // Work is cut into segments, and a work-group takes one at a time. Where ALG_GROUP is 1, as on a CPU,
 // that is a plain loop. Otherwise a segment is a run of tiles, with ALG_ITEMS for each work-item.
-// Names of file scope have a prefix, since a user's own code comes before them. program.js puts the
+// Names of file scope have a prefix, since a user's own code comes before them. source.js puts the
 // user's parameters where a kernel has ALG_PARAMETERS.
 #define ALG_TILE (ALG_GROUP * ALG_ITEMS)
 #define ALG_KERNEL kernel __attribute__((reqd_work_group_size(ALG_GROUP, 1, 1))) void

@@ -35,7 +35,7 @@ ALG_INLINE ulong alg_filter(AlgRange range, ulong next, global AlgElement *outpu
 }
 
 ALG_KERNEL algorithm_filter(ulong alg_count, ulong alg_segment_length, global const ulong *alg_totals,
-                  global ulong *alg_kept, global AlgElement *alg_output ALG_PARAMETERS) {
+                            global ulong *alg_kept, global AlgElement *alg_output ALG_PARAMETERS) {
   local AlgElement alg_staged[ALG_TILE];
   local ulong alg_room[ALG_SCAN_ROOM];
   AlgRange alg_range = alg_segment(get_group_id(0), alg_segment_length, alg_count);

@@ -14,7 +14,7 @@ ALG_INLINE uint alg_nearest_edge(AlgSample sample, AlgSample least, uint last, f
 // After the edges of the bins up to `last` comes the greatest value that counts. A line without a
 // slope says that a float is too coarse for these bins.
 ALG_KERNEL algorithm_histogram(ulong count, ulong segment_length, global const AlgElement *input,
-                     global const AlgSample *edges, uint last, float2 line, global uint *result) {
+                               global const AlgSample *edges, uint last, float2 line, global uint *result) {
   local uint own[ALG_LOCAL_BINS];
   local AlgSample own_edges[ALG_LOCAL_BINS];
   AlgRange range = alg_segment(get_group_id(0), segment_length, count);

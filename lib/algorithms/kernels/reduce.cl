@@ -66,7 +66,7 @@ ALG_INLINE AlgValue alg_before_segment(global const AlgValue *totals, local AlgV
 
 // Writes a result for each of the first segments: of the totals, or without those, of the values.
 ALG_KERNEL algorithm_reduce(ulong alg_count, ulong alg_segment_length, ulong alg_segments,
-                  global const AlgValue *alg_totals, global AlgValue *alg_results ALG_PARAMETERS) {
+                            global const AlgValue *alg_totals, global AlgValue *alg_results ALG_PARAMETERS) {
   local AlgValue alg_staged[ALG_STAGED], alg_room[ALG_SCAN_ROOM];
   for (ulong alg_at = get_group_id(0); alg_at < alg_segments; alg_at += get_num_groups(0)) {
     AlgRange alg_range = alg_segment(alg_at, alg_segment_length, alg_count);

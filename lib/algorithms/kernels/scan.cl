@@ -37,7 +37,7 @@ ALG_INLINE void alg_store_tile(global AlgValue *tile, uint filled, AlgValue befo
 #endif
 
 ALG_KERNEL algorithm_scan(ulong count, ulong segment_length, global const AlgValue *totals,
-                global AlgValue *output, global const AlgValue *input) {
+                          global AlgValue *output, global const AlgValue *input) {
   local AlgValue staged[ALG_GROUP > 1 ? ALG_TILE : 1], room[ALG_SCAN_ROOM];
   AlgRange range = alg_segment(get_group_id(0), segment_length, count);
   AlgValue before = alg_before_segment(totals, staged, room, input);

@@ -13,8 +13,8 @@ ALG_INLINE ulong alg_index_at(global const ulong *indices, ulong at, ulong count
 
 // Group g takes segment `chosen[g]`, or g.
 ALG_KERNEL algorithm_select_best(ulong count, uint segment_length, uint k, global const ulong *chosen, int are_ranks,
-                       global const AlgBits *restrict keys, global const ulong *restrict indices,
-                       global AlgBits *restrict best_ranks, global ulong *restrict best_indices) {
+                                 global const AlgBits *restrict keys, global const ulong *restrict indices,
+                                 global AlgBits *restrict best_ranks, global ulong *restrict best_indices) {
   local uint counts[ALG_DIGITS], found[2];
   local ulong room[ALG_SCAN_ROOM];
   ulong start = (chosen ? chosen[get_group_id(0)] : get_group_id(0)) * segment_length, all;
@@ -70,7 +70,7 @@ ALG_KERNEL algorithm_select_best(ulong count, uint segment_length, uint k, globa
 
 // Puts the first indices and their keys together, for one read. With `ranks`, it sorts them by counting.
 ALG_KERNEL algorithm_collect(ulong count, global const AlgBits *input, global const AlgBits *ranks, global const ulong *indices,
-                   global ulong *result) {
+                             global ulong *result) {
   global AlgBits *keys = (global AlgBits *)(result + count);
   for (ulong at = get_global_id(0); at < count; at += get_global_size(0)) {
     uint ahead = 0;
